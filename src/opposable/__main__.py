@@ -1,0 +1,3 @@
+from opposable.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Config, errors, and the records that every layer shares."""

@@ -1,0 +1,184 @@
+"""The shape of `config.json`, and how it is found and read."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from opposable.core.errors import UsageError
+from opposable.core.home import Home
+
+MAX_BYTES = 1 << 20
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A misspelt key is an error: a deny rule that is silently ignored protects nobody."""
+
+
+class Deny(Section, frozen=True):
+    apps: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+
+
+class Browser(Section, frozen=True):
+    path: str = ""
+    attach: str = ""
+    headless: bool | None = None
+    allow_schemes: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+
+
+class Desktop(Section, frozen=True):
+    stop_hotkey: str = "ctrl+alt+shift+q"
+
+
+class Ios(Section, frozen=True):
+    wda: dict[str, str] = {}  # UDID, or any name for a real iPhone, to WebDriverAgent's URL
+
+
+class Appium(Section, frozen=True):
+    url: str = ""
+    capabilities: dict[str, Any] = {}
+    provider: str = ""
+    platform: str = ""
+    device: str = ""
+    os_version: str = ""
+    app: str = ""
+    region: str = ""
+    cloud: str = ""
+    project: str = ""
+    idle_secs: float = 300
+
+
+class Model(Section, frozen=True):
+    provider: str = "openai-compatible"
+    base_url: str = ""
+    api_key: str = ""
+    model_name: str = ""
+    temperature: float | None = None
+    vision: bool | None = None
+    timeout_secs: float = 120
+
+
+class Models(Section, frozen=True):
+    plan: Model | None = None
+    gui: Model | None = None
+    code: Model | None = None
+
+
+class Agent(Section, frozen=True):
+    max_steps: int = 100
+    max_tokens: int = 2_000_000
+    tool_timeout_secs: float = 30
+    shell_timeout_secs: float = 120
+
+
+class McpServer(Struct, frozen=True, omit_defaults=True):
+    """Entries are pasted from other clients' files, so their extra keys are let through."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: str = ""
+    disabled: bool = False
+    timeout_secs: float | None = None
+
+
+class Droid(Section, frozen=True):
+    allow_high_autonomy: bool = False
+    allow_skip_permissions: bool = False
+    default_auto: str = ""
+    default_model: str = ""
+    additional_args: tuple[str, ...] = ()
+    timeout_secs: float | None = None
+    max_timeout_secs: float | None = None
+
+
+class Config(Section, frozen=True):
+    device: str = ""
+    allow_desktop: bool = False
+    secrets: dict[str, str] | tuple[str, ...] = ()  # values by name, or environment variables
+    deny: Deny = Deny()
+    origins: tuple[str, ...] = ()
+    journal_mb: float = 1024
+    ocr_models: str = ""
+    practice: dict[str, float | bool | str] = {}
+    browser: Browser = Browser()
+    desktop: Desktop = Desktop()
+    ios: Ios = Ios()
+    appium: dict[str, Appium] = {}
+    model: Model = Model()
+    models: Models = Models()
+    agent: Agent = Agent()
+    tools: dict[str, bool] = {}  # groups: screen, files, shell, gateway, droid
+    mcp_servers: dict[str, McpServer] = field(default={}, name="mcpServers")
+    droid: Droid = Droid()
+
+
+def config_path(named: str | Path | None = None) -> Path:
+    """Never the working directory's unless named: a config can start programs."""
+    if named:
+        return Path(named).expanduser().absolute()
+    beside = Path(sys.executable).with_name("config.json")
+    if getattr(sys, "frozen", False) and beside.is_file():
+        return beside
+    return Home.locate().config_folder / "config.json"
+
+
+def load_config(named: str | Path | None = None, env: Mapping[str, str] = os.environ) -> Config:
+    path = config_path(named)
+    if not named and not path.exists():
+        return Config()
+    try:
+        return msgspec.convert(_expand(read_json(path), env), Config, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: {error}", "docs/config.md lists every setting.") from None
+
+
+def read_json(path: Path) -> Any:
+    """A settings file that a person wrote. An empty one says nothing."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{path} is over 1 MB.", "Is it really a settings file?")
+        return json.loads(content) if content.strip() else {}
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path}, line {error.lineno}: {error.msg}.",
+            "Mend that line. JSON takes double quotes, and no comments or trailing commas.",
+        ) from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not Unicode text.", "Save it as UTF-8.") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply.", "Is it really a settings file?") from None
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}.", "Check the path.") from None
+
+
+def unset_variable(text: str) -> str | None:
+    """The name in a `${VAR}` that the environment did not fill, for whoever needs that setting."""
+    found = _VARIABLE.search(text)
+    return found[1] if found else None
+
+
+def _expand(value: Any, env: Mapping[str, str]) -> Any:
+    # An unset variable stays as written: a missing model key must not stop `look`.
+    if isinstance(value, str):
+        return _VARIABLE.sub(lambda found: env.get(found[1], found[0]), value)
+    if isinstance(value, list):
+        return [_expand(item, env) for item in value]
+    if isinstance(value, dict):
+        return {key: _expand(item, env) for key, item in value.items()}
+    return value

@@ -1,0 +1,49 @@
+"""What a client brings to the host: its own settings, environment and working folder."""
+
+import os
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from opposable.core.config import Config, load_config, unset_variable
+from opposable.core.home import Home
+
+
+class Context(Struct, frozen=True):
+    config: Config
+    env: dict[str, str]
+    cwd: str
+
+    @classmethod
+    def current(cls, config: str | Path | None = None) -> "Context":
+        return cls(load_config(config), dict(os.environ), os.getcwd())
+
+    @property
+    def home(self) -> Home:
+        return Home.locate(self.env)
+
+    def secrets(self) -> dict[str, str]:
+        """The secrets that a step may type as `${NAME}`, leaving out any that is unset."""
+        listed = self.config.secrets
+        if not isinstance(listed, dict):
+            listed = {name: self.env.get(name, "") for name in listed}
+        return {name: text for name, text in listed.items() if text and not unset_variable(text)}
+
+    def model_keys(self) -> set[str]:
+        models = self.config.models
+        chosen = (self.config.model, models.plan, models.gui, models.code)
+        keys = {model.api_key for model in chosen if model} | {self.env.get("OPENAI_API_KEY", "")}
+        # Local servers take a placeholder such as "ollama", which is no secret.
+        return {key for key in keys if len(key) >= 8 and not unset_variable(key)}
+
+    def child_env(self) -> dict[str, str]:
+        """For every program that we start: no model key, and not the bundle's libraries."""
+        keys = self.model_keys()
+        env = {name: text for name, text in self.env.items() if not any(k in text for k in keys)}
+        if getattr(sys, "frozen", False):
+            env = {name: text for name, text in env.items() if not name.startswith("_PYI_")}
+            env.pop("LD_LIBRARY_PATH", None)
+            if original := env.pop("LD_LIBRARY_PATH_ORIG", ""):
+                env["LD_LIBRARY_PATH"] = original
+        return env

@@ -1,0 +1,48 @@
+"""Where Opposable keeps its files, all private to the user."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Home(Struct, frozen=True):
+    config_folder: Path
+    data: Path
+
+    @classmethod
+    def locate(cls, env: Mapping[str, str] = os.environ) -> "Home":
+        if named := env.get("OPPOSABLE_HOME"):
+            folder = Path(named).expanduser().absolute()
+            return cls(folder, folder)
+        import platformdirs
+
+        return cls(
+            platformdirs.user_config_path("opposable", appauthor=False),
+            platformdirs.user_data_path("opposable", appauthor=False),
+        )
+
+    def folder(self, *parts: str) -> Path:
+        """A folder under the data folder, made if need be."""
+        path = private_folder(self.data)
+        for part in parts:
+            path = private_folder(path / part)
+        return path
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replace `path` whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content)
+        draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,109 @@
+"""Keeps secrets out of everything that is answered or stored."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+from urllib.parse import quote, quote_plus
+
+import msgspec
+
+from opposable.core.records import Request
+
+MASK = "•••"
+MAX_BODY = 64 * 1024
+# Shorter ones would blank ordinary text, and betray themselves by the gaps that they left.
+MIN_SECRET = 4
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|api[-_]?key|access[-_]?key|private[-_]?key"
+    r"|auth(?:orization)?|credentials?|cookie|session(?:[-_]?id)?|signature|jwt|otp|cvv|cvc)"
+)
+_SENSITIVE = re.compile(rf"{_NAME}(?![a-z])|password|(?:^|[-_])(?:key|sig|pin|code|sid)$", re.I)
+_USERINFO = re.compile(r"(?<=://)[^/\s:@]{0,256}:[^/\s]{1,256}@")
+_PAIR = re.compile(r"(?<![\w.%\[\]-])([\w.%\[\]-]{1,64})=([^&\s\"'<>#;?]+)")
+_JSON = re.compile(r'"([\w.-]{1,64})"\s*:\s*("(?:[^"\\]|\\.)*+"?|-?\d+|\[[^\[\]{}]*+\])')
+_XML = re.compile(r"<([\w:.-]{1,64})(?: [^<>]{0,200})?>([^<]+)")
+_PART = re.compile(r'name="([^"]{1,64})"\r?\n(?:[^\r\n]+\r?\n){0,3}\r?\n([^\r\n]+)')
+_BEARER = re.compile(r"\b(Bearer) [\w.~+/=-]{8,}|\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*")
+
+T = TypeVar("T")
+
+
+class Masker:
+    """Hides the secrets that it has been told of, however they are encoded."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, str] = {}
+        self._pattern: re.Pattern[str] | None = None
+
+    def learn(self, secret: str, shown_as: str = MASK) -> None:
+        if len(secret) < MIN_SECRET or secret in self._shown:
+            return
+        forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
+        shown = dict.fromkeys(forms, shown_as) | self._shown
+        self._shown = shown
+        self._pattern = re.compile("|".join(map(re.escape, sorted(shown, key=len, reverse=True))))
+
+    def learn_all(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            self.learn(secret)
+
+    def text(self, text: str) -> str:
+        pattern = self._pattern
+        return pattern.sub(lambda found: self._shown[found[0]], text) if pattern else text
+
+    def within(self, value: T) -> T:
+        """A record with every string in it masked. Enum members are left alone."""
+        return self._within(value) if self._pattern else value  # type: ignore[no-any-return]
+
+    def _within(self, value: Any) -> Any:
+        if type(value) is str:
+            return self.text(value)
+        if type(value) is tuple:
+            return tuple(map(self._within, value))
+        if type(value) is dict:
+            return {key: self._within(item) for key, item in value.items()}
+        if isinstance(value, msgspec.Struct):
+            fields = {name: self._within(getattr(value, name)) for name in value.__struct_fields__}
+            return msgspec.structs.replace(value, **fields)
+        return value
+
+    def request(self, request: Request) -> Request:
+        """Fit to store: credentials masked by name and by value, and bodies capped."""
+
+        def body(text: str) -> str:
+            return mask_credentials(self.text(text[: 2 * MAX_BODY]))[:MAX_BODY]
+
+        def headers(pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+            return tuple((k, MASK if is_sensitive(k) else body(v)) for k, v in pairs)
+
+        return msgspec.structs.replace(
+            request,
+            url=body(request.url),
+            error=body(request.error),
+            request_headers=headers(request.request_headers),
+            response_headers=headers(request.response_headers),
+            request_body=body(request.request_body),
+            response_body=body(request.response_body),
+        )
+
+
+def is_sensitive(name: str) -> bool:
+    """Whether a header, parameter, variable or capability of this name holds a credential."""
+    return bool(_SENSITIVE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
+
+
+def mask_credentials(text: str) -> str:
+    """Hides what is a credential by its place: in URLs, forms, JSON, XML and bearer tokens."""
+
+    def by_name(found: re.Match[str], mask: str = MASK) -> str:
+        if not is_sensitive(found[1]):
+            return found[0]
+        return found[0][: found.start(2) - found.start()] + mask
+
+    text = _USERINFO.sub(f"{MASK}@", text)
+    text = _JSON.sub(lambda found: by_name(found, f'"{MASK}"'), text)
+    for pattern in (_PAIR, _XML, _PART):
+        text = pattern.sub(by_name, text)
+    return _BEARER.sub(lambda found: f"{found[1]} {MASK}" if found[1] else MASK, text)

@@ -1,0 +1,155 @@
+"""What happened, in the form that answers, the journal and the dashboard share."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from opposable.core.geometry import Point, Rect, Size
+from opposable.core.steps import Step
+from opposable.core.tree import App, Role
+
+
+class DeviceInfo(Struct, frozen=True):
+    name: str  # as `device` takes it: "android:emulator-5554"
+    description: str = ""
+    ready: bool = True
+    phone: bool = False  # attached, and so the default when it is the only one
+    problem: str = ""  # why it is not ready, with the cure
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """One HTTP exchange, from a browser, an app's SDK or a proxy."""
+
+    started: float  # Unix time
+    method: str
+    url: str
+    status: int = 0  # 0 when no answer came
+    error: str = ""
+    seconds: float = 0
+    request_headers: tuple[tuple[str, str], ...] = ()
+    response_headers: tuple[tuple[str, str], ...] = ()
+    request_body: str = ""
+    response_body: str = ""
+    size: int = 0  # of the whole response body
+    source: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or self.status >= 400
+
+
+class Happening(StrEnum):
+    TOAST = "toast"
+    CRASH = "crash"  # also an app that stopped responding
+    LOG = "log"  # kept in the journal, and not told to the model
+    REMARK = "remark"  # ours: "followed a new tab", "downloaded report.pdf"
+
+
+class Event(Struct, frozen=True):
+    kind: Happening
+    text: str  # one line
+    detail: str = ""  # a stack trace, say
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"  # of a step: about to be sent. If it stays so, the host died meanwhile
+    OK = "ok"
+    FAILED = "failed"
+    REFUSED = "refused"  # nothing was sent
+    UNKNOWN = "unknown"
+    STOPPED = "stopped"
+
+
+class Traits(Struct, frozen=True, omit_defaults=True):
+    """What a step's target looked like: enough to write a selector for it, and to mend one."""
+
+    role: Role
+    label: str
+    bounds: Rect  # public space
+    text: str = ""  # the text in the tree that gave the label, if any did
+    id: str = ""
+    kind: str = ""
+    row: str = ""
+    selectors: tuple[str, ...] = ()  # JSON of `Selector`s that picked just it, steadiest first
+
+
+class StepRecord(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One step on a device, or one call of another tool. Secrets are already masked."""
+
+    id: int = 0
+    run: int = 0
+    started: float  # Unix time
+    seconds: float = 0
+    tool: str = "do"
+    title: str  # for people: 'tap "Sign in"'
+    outcome: Outcome
+    error: str = ""  # the name of the `OpposableError` class that ended it
+    device: str = ""
+    app: App = App()  # in front before the step
+    size: Size | None = None  # public space
+    step: Step | None = None
+    target: Traits | None = None
+    to: Traits | None = None
+    points: tuple[Point, ...] = ()  # public space
+    reason: str = ""  # the model's
+    told: str = ""  # exactly what the client was answered, on the last step of a call
+    change: str = ""  # this step's own diff
+    appeared: tuple[str, ...] = ()  # texts, as the tree has them
+    vanished: tuple[str, ...] = ()
+    events: tuple[Event, ...] = ()
+    before: str = ""  # screenshots, by their names in the journal
+    after: str = ""
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    id: int = 0
+    kind: str  # agent, mcp, cli, python, flow or dashboard
+    title: str = ""  # the goal, or the flow's name
+    source: str = ""  # a flow's file
+    device: str = ""
+    started: float = 0
+    ended: float = 0
+    outcome: Outcome = Outcome.RUNNING
+    summary: str = ""
+    steps: int = 0
+    tokens: int = 0
+
+
+class Note(Struct, frozen=True):
+    id: int
+    app: str
+    text: str
+    written: float
+
+
+class ElementView(Struct, frozen=True):
+    """An element as `look --json` and Python see it, in the public space."""
+
+    number: int | None
+    role: Role
+    label: str
+    value: str | None
+    states: tuple[str, ...]
+    bounds: Rect
+    point: Point | None
+
+
+class ScreenView(Struct, frozen=True):
+    device: str
+    app: str
+    size: Size
+    scale: float
+    elements: tuple[ElementView, ...]
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
+    text: str
+    ok: bool = True
+    device: str = ""
+    image: bytes | None = None  # JPEG
+    whole: bool = False  # `text` holds the whole screen, so no earlier answer is needed to read it
+    screen: ScreenView | None = None
+    steps: tuple[StepRecord, ...] = ()
+
+    def __str__(self) -> str:
+        return self.text

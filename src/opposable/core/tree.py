@@ -1,0 +1,97 @@
+"""The one UI tree that every platform's own is turned into."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from opposable.core.geometry import Rect, Size
+
+
+class Role(StrEnum):
+    GROUP = "group"  # no meaning of its own; a control if `clickable`
+    WINDOW = "window"
+    DIALOG = "dialog"  # modal: what lies behind it can't be reached
+    MENU = "menu"  # an open pop-up, which covers only its own bounds
+    KEYBOARD = "keyboard"
+    LIST = "list"
+    ROW = "row"
+    CELL = "cell"
+    TEXT = "text"
+    HEADING = "heading"
+    IMAGE = "image"
+    CANVAS = "canvas"  # draws its own content, so only its pixels can be read
+    PROGRESS = "progress"
+    BUTTON = "button"
+    LINK = "link"
+    FIELD = "field"
+    PASSWORD = "password"
+    CHECKBOX = "checkbox"
+    RADIO = "radio"
+    SWITCH = "switch"
+    SLIDER = "slider"
+    SELECT = "select"  # a drop-down or picker
+    OPTION = "option"
+    TAB = "tab"
+    ITEM = "item"  # of a menu or a tree
+    FILE = "file"  # a file input
+
+
+class Node(Struct, frozen=True, omit_defaults=True, gc=False):
+    """`bounds` are in the device's own touch units. `children` are in reading order."""
+
+    role: Role
+    bounds: Rect
+    text: str = ""  # what it shows, or its name. A field's content is its `value`
+    description: str = ""
+    hint: str = ""
+    id: str = ""  # the developer's name for it: resource id, DOM id, accessibility identifier
+    kind: str = ""  # the platform's class or tag
+    value: str | None = None  # for a password, one "•" a character and never the text
+    options: tuple[str, ...] = ()  # of a closed drop-down
+    clickable: bool = False
+    long_clickable: bool = False
+    disabled: bool = False
+    focused: bool = False
+    selected: bool = False
+    checked: bool | None = None
+    expanded: bool | None = None
+    scrollable: bool = False
+    beyond: str = ""  # what scrolling would reach, where the platform knows: "3 screens below"
+    covered: bool = False  # the platform's own hit test says that something else is on top
+    from_pixels: bool = False
+    # The transport's own name for this very object while it lives, where the platform has one.
+    # Two nodes with different handles are never the same element.
+    handle: str = ""
+    children: tuple["Node", ...] = ()
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, in reading order."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(reversed(node.children))
+
+
+class App(Struct, frozen=True, omit_defaults=True):
+    id: str = ""  # package, bundle id, process name or web origin: what notes and deny rules use
+    name: str = ""  # as people say it, if known
+    title: str = ""  # of the window or page
+    url: str = ""
+
+
+class Tree(Struct, frozen=True, omit_defaults=True):
+    """One reading of the screen. Geometry comes with every reading, since phones rotate."""
+
+    windows: tuple[Node, ...]  # back to front
+    size: Size
+    app: App = App()
+    keyboard: bool = False  # up. With known bounds it is also a KEYBOARD node
+    elsewhere: tuple[str, ...] = ()  # other windows or tabs, by the name that `launch` takes
+    remarks: tuple[str, ...] = ()  # ours, not the screen's: "Touch needs WebDriverAgent: …"
+    busy: bool = False  # more is known to be coming: a navigation or a request in flight
+
+    def walk(self) -> Iterator[Node]:
+        for window in self.windows:
+            yield from window.walk()

@@ -1,0 +1,1 @@
+"""Maestro flows: a script picks the steps."""

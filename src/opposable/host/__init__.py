@@ -1,0 +1,1 @@
+"""The background process that owns the devices, and its client."""

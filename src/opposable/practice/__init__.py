@@ -1,0 +1,1 @@
+"""A small phone in pure Python that speaks the real adb protocol."""

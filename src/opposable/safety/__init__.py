@@ -1,0 +1,1 @@
+"""The deny list and the emergency stop."""

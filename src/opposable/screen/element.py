@@ -1,0 +1,53 @@
+"""A screen as a model meets it: a flat list of texts and controls."""
+
+from msgspec import Struct
+
+from opposable.core.geometry import Point, Rect, Size
+from opposable.core.tree import Node, Role, Tree
+
+MAX_EDGE = 1280
+
+
+class Element(Struct, frozen=True, gc=False):
+    """`bounds`, `point` and `row_bounds` are in the device's own units."""
+
+    role: Role
+    label: str
+    bounds: Rect  # the visible part; the whole, if off-screen
+    node: Node
+    # Where a tap reaches this element and no other: off the controls inside it, and out from under
+    # keyboards and pop-ups. None when it is covered or off-screen.
+    point: Point | None = None
+    control: bool = False  # gets a number
+    number: int | None = None
+    value: str | None = None
+    # Any of: checked, unchecked, selected, disabled, focused, expanded, collapsed, scrollable,
+    # covered, offscreen, pixels.
+    states: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()  # the tree's own strings that this element shows, label's first
+    # The other text of its row, card or dialog: what tells "Delete" from "Delete". It is part of
+    # the element's identity, so it holds no field's value and no state, and is empty outside rows.
+    row: tuple[str, ...] = ()
+    row_bounds: Rect | None = None
+
+
+class Screen(Struct, frozen=True):
+    tree: Tree
+    elements: tuple[Element, ...]  # in reading order
+    dialog: bool = False  # a modal dialog is in front
+
+    @property
+    def scale(self) -> float:
+        """Device units for each unit of the public space, which the image shares."""
+        return max(1.0, max(self.tree.size) / MAX_EDGE)
+
+    @property
+    def size(self) -> Size:
+        """In the public space."""
+        return Size(*(round(edge / self.scale) for edge in self.tree.size))
+
+    def to_public(self, point: Point) -> Point:
+        return Point(round(point.x / self.scale), round(point.y / self.scale))
+
+    def to_device(self, point: Point) -> Point:
+        return Point(round(point.x * self.scale), round(point.y * self.scale))

@@ -1,0 +1,1 @@
+"""One registry of everything a model can call."""

@@ -1,0 +1,120 @@
+"""What a platform must provide. Everything else is written once, above it."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from opposable.core.context import Context
+from opposable.core.geometry import Rect
+from opposable.core.records import DeviceInfo, Event, Request
+from opposable.core.tree import Tree
+from opposable.transports.primitives import Primitive
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class Topic(StrEnum):
+    """What `Transport.query` can be asked. The other queries are answered above it."""
+
+    APPS = "apps"
+    APP = "app"
+    CLIPBOARD = "clipboard"
+    LOGS = "logs"
+    CRASHES = "crashes"
+
+
+class Pace(Struct, frozen=True):
+    """How this device's screen moves, in seconds. Settling is tuned by these alone."""
+
+    patience: float = 0.6  # how long after an action the first change may take to show
+    quiet: float = 0.06  # how long a changed screen must hold still
+    cap: float = 5.0  # the longest wait in all
+    poll: float = 0.02  # the pause between readings, where no event announces a change
+    # A reading itself waits until the screen is still, and is dear: a step takes only one.
+    reads_settled: bool = False
+
+
+class Transport(ABC):
+    """One device. It is used by one thread at a time, but for `halt` and `capture`.
+
+    Every failure is an `OpposableError`, in bounded time. `perform` never sends twice: when an
+    action has left and its answer is lost, it raises `OutcomeUnknown`. After that error or
+    `Disconnected` the transport is closed, and a new one is opened for the next call.
+    """
+
+    platform: str  # as flows name it: android, ios, web or desktop
+    primitives: frozenset[type[Primitive]] = frozenset()
+    pace: Pace = Pace()
+    idle_secs: float = 600  # it is closed after this long without a call
+    paid: bool = False  # it is closed as soon as its last client leaves
+    private: bool = False  # the person's own screen: reached only when named, pictured on --debug
+
+    def __init__(self, address: str, context: Context) -> None:
+        """Touches nothing. `address` is what follows the colon in the device's name."""
+        self.address = address
+        self.context = context  # always that of the client being served
+        self.halted = threading.Event()  # set by `halt`, and cleared before the next call
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        """The devices that could be opened. Quick, free of charge, and empty if tools are missing."""
+        return ()
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        """The full address (a bare `android` is the only one), and where it is: clients whose
+        settings give the same address another meaning, such as another DISPLAY, get their own.
+        """
+        return address, None
+
+    @abstractmethod
+    def open(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leaves nothing behind, also after a failed `open`. Never raises."""
+
+    @abstractmethod
+    def read(self, everything: bool = False) -> Tree:
+        """The screen now. With `everything`, off-screen content too, where it costs extra."""
+
+    @abstractmethod
+    def capture(self) -> "Image":
+        """The area that `Tree.size` covers, at any resolution."""
+
+    @abstractmethod
+    def perform(self, primitive: Primitive) -> None:
+        """Returns once it is sent, without waiting for its effect."""
+
+    @abstractmethod
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        """Lines for a model to read, oldest first. Long answers are cut above."""
+
+    def events(self, changed: bool = True) -> Sequence[Event | Request]:
+        """What has happened since the last call. Asked once a step, after settling.
+
+        `changed` is false when the app in front stayed and no dialog came, so that a transport
+        can spare itself a dear search for crashes. Never raises.
+        """
+        return ()
+
+    def wait(self, seconds: float) -> bool:
+        """Blocks until the screen may differ from the last reading, `seconds` at most.
+
+        False promises that it does not, which saves a reading.
+        """
+        self.halted.wait(min(seconds, self.pace.poll))
+        return True
+
+    def unmoved(self, area: Rect) -> bool:
+        """Proof, cheaper than a reading, that the last reading still holds for `area`."""
+        return False
+
+    def halt(self) -> None:
+        """From any thread: end the action under way, and let go of every key and button."""
+        self.halted.set()

@@ -1,0 +1,133 @@
+"""The few things that a transport can be asked to perform. Points are in the device's own units.
+
+A `node` is the one that `Device` has just resolved, from the transport's latest tree; it is None
+when the step gave bare coordinates or the target was read from pixels.
+"""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from opposable.core.geometry import Point, Rect
+from opposable.core.tree import Node
+
+
+class Primitive(Struct, frozen=True):
+    pass
+
+
+class Tap(Primitive, frozen=True):
+    point: Point
+    node: Node | None = None
+    count: int = 1
+
+
+class LongPress(Primitive, frozen=True):
+    """A right click under a mouse."""
+
+    point: Point
+    node: Node | None = None
+
+
+class Hover(Primitive, frozen=True):
+    point: Point
+    node: Node | None = None
+
+
+class Drag(Primitive, frozen=True):
+    """Picks up at `start`, holding first where the platform needs that, and drops at `end`."""
+
+    start: Point
+    end: Point
+    seconds: float = 0.3
+
+
+class Swipe(Primitive, frozen=True):
+    start: Point
+    end: Point
+    seconds: float = 0.15
+
+
+class Scroll(Primitive, frozen=True):
+    """Moves the content under `start` as far as a finger going to `end` would, with no fling.
+
+    Under a mouse it is the wheel, turned at `start`.
+    """
+
+    start: Point
+    end: Point
+    node: Node | None = None
+
+
+class Pinch(Primitive, frozen=True):
+    area: Rect
+    outward: bool
+
+
+class Type(Primitive, frozen=True):
+    """With `point`, focuses the field there and replaces its content. Else types at the focus."""
+
+    text: str
+    point: Point | None = None
+    node: Node | None = None  # the field; with no `point`, the focused one if it is known
+    secret: bool = False
+
+
+class Press(Primitive, frozen=True):
+    """`key` is a character or one of `keys.NAMES`. `modifiers` are ctrl, alt, shift and meta."""
+
+    key: str
+    modifiers: tuple[str, ...] = ()
+    times: int = 1
+
+
+class Select(Primitive, frozen=True):
+    """Picks an option, or sets a slider. `Unsupported` makes `Device` open it and tap instead."""
+
+    node: Node
+    option: str
+
+
+class Reveal(Primitive, frozen=True):
+    """Scrolls an off-screen node into view."""
+
+    node: Node
+
+
+class Upload(Primitive, frozen=True):
+    path: Path
+    point: Point
+    node: Node | None = None
+
+
+class Launch(Primitive, frozen=True):
+    """`app` is as the user said it: a name or an id. `naming.pick_app` chooses among apps."""
+
+    app: str
+    arguments: dict[str, str | bool | int | float] = {}
+
+
+class Stop(Primitive, frozen=True):
+    app: str
+
+
+class Reset(Primitive, frozen=True):
+    """Stops the app and clears its data."""
+
+    app: str
+
+
+class Install(Primitive, frozen=True):
+    path: Path
+
+
+class Open(Primitive, frozen=True):
+    url: str
+
+
+class Set(Primitive, frozen=True):
+    """`name` is a key of `settings.PATTERNS`, and `value` already fits its pattern."""
+
+    name: str
+    value: str
+    app: str = ""  # whose permission; the one in front if empty

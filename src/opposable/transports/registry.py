@@ -1,0 +1,26 @@
+"""Finds a platform by name, and imports it only then."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+
+from opposable.core.errors import UsageError
+from opposable.transports.contract import Transport
+
+GROUP = "opposable.transports"
+
+
+@cache
+def platforms() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+@cache
+def transport_class(platform: str) -> type[Transport]:
+    if platform not in platforms():
+        raise UsageError(
+            f"There is no device {platform!r}.",
+            "Use android[:SERIAL], ios[:UDID], appium:NAME, desktop, browser, practice or "
+            "file:PATH. query devices lists what is here.",
+        )
+    loaded: type[Transport] = platforms()[platform].load()
+    return loaded

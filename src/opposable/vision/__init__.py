@@ -1,0 +1,1 @@
+"""Reads pixels where there is no tree: OCR and picture matching."""
