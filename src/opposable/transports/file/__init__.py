@@ -1,0 +1,1 @@
+"""A saved UI tree, as a read-only device."""
