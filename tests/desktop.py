@@ -1,0 +1,133 @@
+"""A private X11 desktop with accessibility on, for tests and benchmarks.
+
+`with headless_desktop() as desktop:`, or import the `desktop` fixture. `desktop.env` is the whole
+environment of a program that is to run on it.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from tests import needs
+
+INSTALL = "run .ci/install.d/desktop"
+SYSTEM_PYTHON = "/usr/bin/python3"  # the one that the system's Tk and GTK bindings are for
+_INHERITED = ("WAYLAND_DISPLAY", "NO_AT_BRIDGE", "AT_SPI_BUS_ADDRESS", "SESSION_MANAGER")
+
+
+def until(condition, seconds=20):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+class HeadlessDesktop:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.processes = []
+        for path in (self.home, folder / "run"):
+            path.mkdir(mode=0o700)
+        self.env = {name: text for name, text in os.environ.items() if name not in _INHERITED} | {
+            "HOME": str(self.home),
+            "XDG_CONFIG_HOME": str(self.home / ".config"),
+            "XDG_DATA_HOME": str(self.home / ".local/share"),
+            "XDG_CACHE_HOME": str(self.home / ".cache"),
+            "XDG_RUNTIME_DIR": str(folder / "run"),
+            "XDG_SESSION_TYPE": "x11",
+            "XAUTHORITY": str(folder / "xauth"),
+            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/run/bus",
+            "LC_ALL": "C.UTF-8",
+            "GSETTINGS_BACKEND": "memory",
+            "GIO_USE_VFS": "local",
+            "GSK_RENDERER": "cairo",
+            "GTK_USE_PORTAL": "0",
+            "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
+        }
+
+    def start(self, *command, env=None, **options):
+        """Starts a program, which is ended with the desktop."""
+        with (self.folder / "log").open("ab") as log:
+            process = subprocess.Popen(
+                [needs.program(command[0], INSTALL), *command[1:]],
+                env=self.env | (env or {}),
+                cwd=self.home,
+                start_new_session=True,
+                **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | options,
+            )
+        self.processes.append(process)
+        return process
+
+    def run(self, *command):
+        """What a short program prints."""
+        command = [needs.program(command[0], INSTALL), *map(str, command[1:])]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=30)
+        return done.stdout
+
+    def await_window(self, title):
+        """Waits until a window whose title holds `title` is in front."""
+        until(lambda: title in self.run("xdotool", "getactivewindow", "getwindowname"))
+
+    def end(self, process):
+        for way in (signal.SIGCONT, signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, way)
+            if way == signal.SIGTERM:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(2)
+        process.wait()
+
+    def _boot(self, size):
+        cookie = os.urandom(16)
+        # One entry that fits any display number, which Xvfb has yet to choose.
+        fields = (os.uname().nodename.encode(), b"", b"MIT-MAGIC-COOKIE-1", cookie)
+        authority = Path(self.env["XAUTHORITY"])
+        authority.write_bytes(b"\1\0" + b"".join(len(f).to_bytes(2) + f for f in fields))
+        server = self.start(
+            *("Xvfb", "-displayfd", "1", "-auth", str(authority), "-screen", "0", f"{size}x24"),
+            *("-nolisten", "tcp", "-noreset"),
+            stdout=subprocess.PIPE,
+        )
+        with server.stdout:
+            self.env["DISPLAY"] = f":{int(server.stdout.readline())}"
+        self.run("xauth", "add", self.env["DISPLAY"], ".", cookie.hex())
+        address = self.env["DBUS_SESSION_BUS_ADDRESS"]
+        self.start("dbus-daemon", "--session", "--nofork", f"--address={address}")
+        self.start("openbox", "--sm-disable", "--startup", f"touch {self.folder}/managed")
+        until(
+            lambda: self.run(
+                *("dbus-send", "--session", "--print-reply", "--dest=org.a11y.Bus"),
+                *("/org/a11y/bus", "org.freedesktop.DBus.Properties.Set"),
+                *("string:org.a11y.Status", "string:IsEnabled", "variant:boolean:true"),
+            )
+        )
+        until((self.folder / "managed").exists)
+
+
+@contextlib.contextmanager
+def headless_desktop(size="1280x800"):
+    # Not under pytest's tmp_path: a socket's path must stay under 108 bytes.
+    with tempfile.TemporaryDirectory(prefix="desktop-", ignore_cleanup_errors=True) as folder:
+        made = HeadlessDesktop(Path(folder))
+        try:
+            made._boot(size)
+            yield made
+        finally:
+            # Apps that the product launched are in no list here, and end with their display.
+            for process in reversed(made.processes):
+                made.end(process)
+
+
+@pytest.fixture
+def desktop():
+    with headless_desktop() as made:
+        yield made
