@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 import msgspec
 
+from opposable.core.context import Context
 from opposable.core.records import Request
 
 MASK = "•••"
@@ -37,17 +37,24 @@ class Masker:
         self._shown: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
 
-    def learn(self, secret: str, shown_as: str = MASK) -> None:
+    def learn(self, secret: str, shown_as: str = MASK) -> bool:
+        """Whether it was news."""
         if len(secret) < MIN_SECRET or secret in self._shown:
-            return
+            return False
         forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
         shown = dict.fromkeys(forms, shown_as) | self._shown
         self._shown = shown
         self._pattern = re.compile("|".join(map(re.escape, sorted(shown, key=len, reverse=True))))
+        return True
 
-    def learn_all(self, secrets: Iterable[str]) -> None:
-        for secret in secrets:
-            self.learn(secret)
+    def learn_from(self, context: Context) -> None:
+        for name, secret in context.secrets().items():
+            self.learn(secret, f"${{{name}}}")
+        for key in context.model_keys():
+            self.learn(key)
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
 
     def text(self, text: str) -> str:
         pattern = self._pattern
@@ -55,7 +62,7 @@ class Masker:
 
     def within(self, value: T) -> T:
         """A record with every string in it masked. Enum members are left alone."""
-        return self._within(value) if self._pattern else value  # type: ignore[no-any-return]
+        return self._within(value) if self._pattern else value
 
     def _within(self, value: Any) -> Any:
         if type(value) is str:

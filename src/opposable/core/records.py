@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from opposable.core.geometry import Point, Rect, Size
+from opposable.core.selector import Selector
 from opposable.core.steps import Step
 from opposable.core.tree import App, Role
 
@@ -70,7 +71,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     id: str = ""
     kind: str = ""
     row: str = ""
-    selectors: tuple[str, ...] = ()  # JSON of `Selector`s that picked just it, steadiest first
+    selectors: tuple[Selector, ...] = ()  # each picked just this element; steadiest first
 
 
 class StepRecord(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -153,3 +154,6 @@ class Answer(Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         return self.text
+
+    def __contains__(self, text: str) -> bool:
+        return text in self.text

@@ -33,7 +33,7 @@ class Action(StrEnum):
 
 
 class Target(Struct, frozen=True, omit_defaults=True):
-    """Exactly one of `element`, `label`, `at` and `selector`."""
+    """One of `element`, `label`, `at` and `selector`. A `label` beside an `element` must agree."""
 
     element: int | None = None
     label: str | None = None
@@ -60,3 +60,4 @@ class Step(Struct, frozen=True, omit_defaults=True):
     seconds: float | None = None  # how long a gesture takes, or the gap between repeats
     arguments: dict[str, str | bool | int | float] = {}  # for `launch`
     secret: bool = False  # `value` must reach no answer and no file
+    literal: bool = False  # a `${NAME}` in `value` is text, not a secret

@@ -62,7 +62,7 @@ class Transport(ABC):
 
     @classmethod
     def discover(cls, context: Context) -> Sequence[DeviceInfo]:
-        """The devices that could be opened. Quick, free of charge, and empty if tools are missing."""
+        """The devices that could be opened. Quick, free of charge, and empty without tools."""
         return ()
 
     @classmethod

@@ -1,0 +1,156 @@
+"""Runs, their steps, and the requests that each step caused."""
+
+import shutil
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opposable.core.errors import UsageError
+from opposable.core.home import Home
+from opposable.core.masking import Masker
+from opposable.core.records import Outcome, Request, Run, StepRecord
+from opposable.journal.database import Database
+from opposable.journal.notes import Notes
+
+_CHARACTERS_A_TOKEN = 4
+_READING = ("look", "query")
+_decode_step = msgspec.json.Decoder(StepRecord).decode
+
+
+class StoredRequest(Struct, frozen=True):
+    id: int
+    step: int | None
+    request: Request
+
+
+class Journal:
+    """Stores what it is given: callers mask secrets first."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.database = Database(home.folder() / "journal.db")
+        self.notes = Notes(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def begin_run(self, run: Run) -> int:
+        row = msgspec.structs.asdict(replace(run, started=run.started or time.time())) | {"id": None}
+        sql = f"INSERT INTO runs ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        return int(self.database.rows(f"{sql} RETURNING id", *row.values())[0][0])
+
+    def end_run(self, run: int, outcome: Outcome | None, summary: str = "", tokens: int = 0) -> None:
+        """With no `outcome`, the run ended as its last step did, and when."""
+        self.database.rows(
+            """UPDATE runs SET summary = ?2, tokens = IIF(?3, ?3, tokens),
+               ended = IIF(?1 IS NULL, MAX(ended, started), ?4), outcome = COALESCE(?1, (
+                   SELECT IIF(outcome IN ('ok', 'stopped'), outcome, 'failed') FROM steps
+                   WHERE run = ?5 ORDER BY tool IN ('look', 'query'), id DESC LIMIT 1), 'ok')
+               WHERE id = ?5""",
+            *(outcome, summary, tokens, time.time(), run),
+        )
+
+    def write(self, record: StepRecord) -> StepRecord:
+        """Adds a step, or rewrites the one with that id. It is on disk when this returns."""
+        with self.database.transaction() as connection:
+            counts = not record.id and record.tool not in _READING
+            values = (record.run, record.device, record.started, record.tool, record.outcome)
+            (id_,) = connection.execute(
+                """INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
+                   DO UPDATE SET outcome = excluded.outcome, record = excluded.record
+                   RETURNING id""",
+                (record.id or None, *values, _encode(record)),
+            ).fetchone()
+            connection.execute(
+                """UPDATE runs SET steps = steps + ?, tokens = tokens + ?, ended = MAX(ended, ?),
+                   device = IIF(device = '', ?, device) WHERE id = ?""",
+                (
+                    counts,
+                    len(record.told) // _CHARACTERS_A_TOKEN,
+                    record.started + record.seconds,
+                    record.device,
+                    record.run,
+                ),
+            )
+        return replace(record, id=id_)
+
+    def add_requests(self, device: str, requests: Iterable[Request]) -> None:
+        """Each is tied to the step on that device in which it began."""
+        with self.database.transaction() as connection:
+            connection.executemany(
+                """INSERT INTO requests VALUES (NULL, (
+                       SELECT id FROM steps WHERE device = ?1 AND tool = 'do' AND started <= ?2
+                       ORDER BY started DESC LIMIT 1), ?1, ?2, ?3)""",
+                [(device, request.started, _encode(request)) for request in requests],
+            )
+
+    def runs(self, limit: int = 20) -> list[Run]:
+        """Newest first."""
+        rows = self.database.rows("SELECT * FROM runs ORDER BY id DESC LIMIT ?", limit)
+        return [msgspec.convert(dict(row), Run) for row in rows]
+
+    def run(self, run: int) -> Run:
+        for row in self.database.rows("SELECT * FROM runs WHERE id = ?", min(run, 1 << 62)):
+            return msgspec.convert(dict(row), Run)
+        raise UsageError(f"There is no run {run}.", "`opposable runs` lists them.")
+
+    def steps(self, run: int) -> list[StepRecord]:
+        return self._steps("run = ? ORDER BY id", run)
+
+    def step(self, step: int) -> StepRecord | None:
+        return next(iter(self._steps("id = ?", step)), None)
+
+    def history(self, device: str, limit: int) -> list[StepRecord]:
+        """The latest actions on a device, oldest first."""
+        where = "device = ? AND tool = 'do' ORDER BY started DESC LIMIT ?"
+        return self._steps(where, device, limit)[::-1]
+
+    def requests(self, run: int) -> list[StoredRequest]:
+        return self._requests("step IN (SELECT id FROM steps WHERE run = ?) ORDER BY started", run)
+
+    def recent_requests(self, device: str, limit: int) -> list[StoredRequest]:
+        return self._requests("device = ? ORDER BY id DESC LIMIT ?", device, limit)[::-1]
+
+    def picture_path(self, name: str) -> Path:
+        """`name` is a step's `before` or `after`. The file may have been pruned."""
+        return self.home.data / "pictures" / name
+
+    def delete_run(self, run: int) -> None:
+        self.run(run)
+        self.database.rows("DELETE FROM runs WHERE id = ?", run)
+        shutil.rmtree(self.picture_path(str(run)), ignore_errors=True)
+
+    def scrub(self, run: int, masker: Masker) -> None:
+        """A goal or a reason may have named a password before anyone knew that it was one."""
+        title = self.run(run).title
+        masked = [(step, masker.within(step)) for step in self.steps(run)]
+        changes = [(_encode(new), old.id) for old, new in masked if new != old]
+        if changes or masker.text(title) != title:
+            with self.database.transaction() as connection:
+                connection.executemany("UPDATE steps SET record = ? WHERE id = ?", changes)
+                connection.execute("UPDATE runs SET title=? WHERE id=?", (masker.text(title), run))
+            self.database.flush()
+
+    def recover(self) -> None:
+        """Closes the books that a killed host left open."""
+        self.database.rows("UPDATE steps SET outcome = 'unknown' WHERE outcome = 'running'")
+        self.database.rows("UPDATE runs SET outcome = 'unknown' WHERE outcome = 'running'")
+
+    def _steps(self, where: str, *values: object) -> list[StepRecord]:
+        rows = self.database.rows(f"SELECT id, outcome, record FROM steps WHERE {where}", *values)
+        return [replace(_decode_step(text), id=id_, outcome=Outcome(end)) for id_, end, text in rows]
+
+    def _requests(self, where: str, *values: object) -> list[StoredRequest]:
+        rows = self.database.rows(f"SELECT id, step, record FROM requests WHERE {where}", *values)
+        return [
+            StoredRequest(id_, step, msgspec.json.decode(text, type=Request))
+            for id_, step, text in rows
+        ]
+
+
+def _encode(record: Struct) -> str:
+    return msgspec.json.encode(record).decode()
