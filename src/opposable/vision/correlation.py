@@ -1,0 +1,91 @@
+"""A quick, coarse search for the places that may show a pattern."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+from PIL import Image
+
+from opposable.vision.likeness import Floats, Pattern, Place
+
+SCALES = [1.12**step for step in range(-10, 11)]  # a third to three times
+COARSE = 11  # the pattern is sought at between this and twice this many pixels across
+SMALLEST = 10  # shrunk any further, it would resemble too much
+PROMISING = 0.6
+MOST = 300  # at each scale
+
+
+def candidates(screen: Image.Image, pattern: Pattern) -> list[Place]:
+    """The most promising first."""
+    grey = screen.convert("L")
+    width, height = pattern.size
+    across = min(math.sqrt(width * height), 2.5 * min(width, height))
+    scales = [
+        scale
+        for scale in SCALES
+        if (scale >= 1 or across * scale >= SMALLEST)
+        and max(width * scale / screen.width, height * scale / screen.height) <= 1.06
+    ]
+    found: list[tuple[float, Place]] = []
+    for shrink, group in groupby(
+        scales, lambda s: 2 ** int(math.log2(max(1, across * s / COARSE)))
+    ):
+        level = _Level(grey.reduce(shrink))
+        for scale in group:
+            w = min(level.width, max(2, round(width * scale / shrink)))
+            h = min(level.height, max(2, round(height * scale / shrink)))
+            scores = level.correlate(*pattern.outline((w, h)))
+            found += [
+                (score, Place((x + w / 2) * shrink, (y + h / 2) * shrink, scale))
+                for score, x, y in _peaks(np.abs(scores) if pattern.silhouette else scores, w, h)
+            ]
+    return [place for _, place in sorted(found, reverse=True)]
+
+
+class _Level:
+    """The screen at one resolution, as the spectra that every scale of the pattern shares."""
+
+    def __init__(self, grey: Image.Image) -> None:
+        self.width, self.height = grey.size
+        self._shape = (_quick_length(self.height), _quick_length(self.width))
+        pixels = np.asarray(grey, np.float32)
+        pixels = pixels - pixels.mean()
+        self._pixels = np.fft.rfft2(pixels, self._shape)
+        self._squares = np.fft.rfft2(pixels * pixels, self._shape)
+
+    def correlate(self, shades: Floats, weights: Floats) -> Floats:
+        """Weighted, normalised cross-correlation, for each position of the top left corner."""
+        height, width = shades.shape
+        weights = weights / max(weights.sum(), 1e-6)
+        shades = shades - (shades * weights).sum()
+        shades /= max(1.0, math.sqrt((shades * shades * weights).sum()))
+
+        def slide(spectrum: np.ndarray, kernel: np.ndarray) -> Floats:
+            whole = np.fft.irfft2(spectrum * kernel, self._shape).astype(np.float32, copy=False)
+            return whole[: self.height - height + 1, : self.width - width + 1]
+
+        window = np.fft.rfft2(weights, self._shape).conj()
+        variance = slide(self._squares, window) - slide(self._pixels, window) ** 2
+        shared = slide(self._pixels, np.fft.rfft2(shades * weights, self._shape).conj())
+        scores: Floats = shared / np.sqrt(np.maximum(variance, 4))
+        return scores
+
+
+def _peaks(scores: Floats, width: int, height: int) -> Iterator[tuple[float, int, int]]:
+    """The best positions, each the highest in its neighbourhood. Uses up `scores`."""
+    ys, xs = np.nonzero(scores > PROMISING)
+    order = np.argsort(-scores[ys, xs])[: MOST * 40]
+    left = MOST
+    for y, x in zip(ys[order].tolist(), xs[order].tolist(), strict=True):
+        if left and scores[y, x]:
+            yield float(scores[y, x]), x, y
+            left -= 1
+            rows = slice(max(0, y - height // 3), y + height // 3 + 1)
+            scores[rows, max(0, x - width // 3) : x + width // 3 + 1] = 0
+
+
+def _quick_length(length: int) -> int:
+    """The next length with small factors only, which is several times quicker to transform."""
+    odd_parts = (1, 3, 5, 9, 15, 25, 27, 45)
+    return min(odd << max(0, math.ceil(math.log2(length / odd))) for odd in odd_parts)

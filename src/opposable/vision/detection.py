@@ -1,0 +1,103 @@
+"""Finds where a picture has lines of text."""
+
+from concurrent.futures import Executor
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image, fromarray
+
+from opposable.core.geometry import Rect
+from opposable.vision.memo import Memo
+from opposable.vision.network import Network
+
+Mask = NDArray[np.bool_]
+
+# The picture is examined in tiles, so that blank and unchanged parts cost nothing.
+TILE = 416
+MARGIN = 16  # context around a tile
+STRIDE = 32  # the network takes multiples of this
+LIKELY = 0.3
+LARGE = 1_500_000  # pixels, above which half the resolution is tried first
+SMALL_TEXT = 22  # a line lower than this is not found reliably at half the resolution
+GROWTH = 1.6  # the network marks only a line's core; this is PaddleOCR's "unclip ratio"
+
+
+class Detector:
+    def __init__(self, network: Network, pool: Executor) -> None:
+        self._network = network
+        self._pool = pool
+        self._tile = Memo(self._examine, 512)
+
+    def lines(self, image: Image) -> list[Rect]:
+        if image.width * image.height > LARGE:
+            lines = [line.scaled(2) for line in self._lines(image.reduce(2))]
+            if lines and np.quantile([line.height for line in lines], 0.2) >= SMALL_TEXT:
+                return [line.clip(Rect(0, 0, *image.size)) for line in lines]
+        return self._lines(image)
+
+    def _lines(self, image: Image) -> list[Rect]:
+        whole = Rect(0, 0, *image.size)
+        text = np.zeros((image.height, image.width), bool)
+
+        def mark(core: Rect) -> None:
+            seen = _grown(core, MARGIN).clip(whole)
+            marks = np.unpackbits(self._tile(image.crop(seen)), axis=1)
+            marks = marks[core.top - seen.top :, core.left - seen.left :]
+            text[core.top : core.bottom, core.left : core.right] = marks[
+                : core.height, : core.width
+            ]
+
+        corners = product(range(0, image.width, TILE), range(0, image.height, TILE))
+        list(self._pool.map(mark, (Rect(x, y, x + TILE, y + TILE).clip(whole) for x, y in corners)))
+        return [
+            _grown(core, round(GROWTH * core.area / (2 * (core.width + core.height)))).clip(whole)
+            for core in _islands(text)
+            if min(core.width, core.height) >= 3
+        ]
+
+    def _examine(self, tile: Image) -> NDArray[np.uint8]:
+        """One bit a pixel: is it in the core of a line?"""
+        if np.ptp(np.array(tile.getextrema()), axis=1).max() < 16:
+            return np.packbits(np.zeros((tile.height, tile.width), bool), axis=1)
+        padding = ((0, -tile.height % STRIDE), (0, -tile.width % STRIDE), (0, 0))
+        chances = self._network(fromarray(np.pad(np.asarray(tile), padding, "edge")))[0]
+        return np.packbits(chances > LIKELY, axis=1)
+
+
+def runs(flags: Mask) -> list[tuple[int, int]]:
+    """Where each stretch of true values starts and stops."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _grown(box: Rect, by: int) -> Rect:
+    return Rect(box.left - by, box.top - by, box.right + by, box.bottom + by)
+
+
+def _islands(mask: Mask) -> list[Rect]:
+    """The bounds of each connected area, by joining the runs that touch from row to row."""
+    boxes: dict[int, Rect] = {}
+    joined: list[int] = []
+
+    def root(island: int) -> int:
+        while joined[island] != island:
+            joined[island] = joined[joined[island]]
+            island = joined[island]
+        return island
+
+    above: list[tuple[int, int, int]] = []
+    for y, row in enumerate(mask):
+        here = []
+        for start, stop in runs(row):
+            island = len(joined)
+            joined.append(island)
+            left, top, right = start, y, stop
+            for other in {root(i) for a, b, i in above if a < stop and start < b}:
+                box = boxes.pop(other)
+                left, top, right = min(left, box.left), min(top, box.top), max(right, box.right)
+                joined[other] = island
+            boxes[island] = Rect(left, top, right, y + 1)
+            here.append((start, stop, island))
+        above = here
+    return list(boxes.values())

@@ -1,0 +1,34 @@
+"""Remembers what was worked out from a picture, by its content."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from PIL.Image import Image
+
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    """Keeps the latest `size` results, and no pixels. Safe to call from several threads."""
+
+    def __init__(self, work: Callable[[Image], T], size: int) -> None:
+        self._work = work
+        self._size = size
+        self._results: OrderedDict[object, T] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, image: Image) -> T:
+        key = (image.size, hashlib.sha256(image.tobytes()).digest())
+        with self._lock:
+            if key in self._results:
+                self._results.move_to_end(key)
+                return self._results[key]
+        result = self._work(image)
+        with self._lock:
+            self._results[key] = result
+            if len(self._results) > self._size:
+                self._results.popitem(last=False)
+        return result

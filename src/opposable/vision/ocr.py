@@ -1,0 +1,54 @@
+"""Reads the text in a screenshot, for screens whose tree does not have it."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+
+from PIL.Image import Image
+
+from opposable.core.context import Context
+from opposable.core.geometry import Rect
+from opposable.vision.extra import require
+from opposable.vision.memo import Memo
+from opposable.vision.models import DETECTOR, RECOGNISER, models_folder
+
+Text = tuple[str, Rect]
+
+_loading = threading.Lock()
+
+
+def read_text(image: Image, context: Context) -> list[Text]:
+    """Each label or line with its bounds in the image's pixels, in reading order."""
+    require("Reading text from pixels", "numpy", "onnxruntime")
+    folder = models_folder(context)
+    with _loading:
+        read = _reader(folder)
+    return list(read(image if image.mode == "RGB" else image.convert("RGB")))
+
+
+@lru_cache(maxsize=2)
+def _reader(folder: Path) -> Memo[list[Text]]:
+    from opposable.vision.detection import Detector
+    from opposable.vision.network import Network
+    from opposable.vision.recognition import Recogniser
+
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1), "ocr")
+    finding, reading = pool.map(lambda name: Network(folder, name), (DETECTOR, RECOGNISER))
+    detector, recogniser = Detector(finding, pool), Recogniser(reading)
+
+    def read(image: Image) -> list[Text]:
+        lines = pool.map(lambda line: recogniser.read(image, line), detector.lines(image))
+        return _in_reading_order([text for line in lines for text in line])
+
+    return Memo(read, 32)
+
+
+def _in_reading_order(texts: list[Text]) -> list[Text]:
+    rows: list[list[Text]] = []
+    for text, box in sorted(set(texts), key=lambda found: (found[1].centre.y, found[1])):
+        if not rows or box.centre.y >= rows[-1][0][1].bottom:
+            rows.append([])
+        rows[-1].append((text, box))
+    return [text for row in rows for text in sorted(row, key=lambda found: found[1].left)]
