@@ -1,0 +1,1 @@
+"""Chrome, Chromium or Edge, over the DevTools protocol."""

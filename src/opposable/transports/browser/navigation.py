@@ -1,0 +1,102 @@
+"""Opening addresses, history, and tabs and sites in the part of apps."""
+
+import contextlib
+import threading
+from typing import Any
+
+from opposable.core.errors import OpposableError, Refused
+from opposable.transports.browser.cdp import Json, Unanswered
+from opposable.transports.browser.tab import Tab
+from opposable.transports.browser.tabs import Tabs
+from opposable.transports.browser.urls import BLANK, checked_url, is_url, origin
+from opposable.transports.naming import pick_app
+
+_FIRST_BYTE = 10.0  # seconds. A slower page goes on loading, and the reading says so
+
+
+class Navigation:
+    def __init__(self, tabs: Tabs, allowed: tuple[str, ...], halted: threading.Event) -> None:
+        self._tabs = tabs
+        self._allowed = allowed
+        self._halted = halted
+
+    def open(self, text: str) -> None:
+        url = checked_url(text, self._allowed)
+        answer = self._go(self._tabs.front(), "Page.navigate", url=url)
+        # A download and a 204 end as "aborted", and an error status has a page of its own.
+        error = answer.get("errorText", "")
+        if error and not error.endswith(("ERR_ABORTED", "ERR_HTTP_RESPONSE_CODE_FAILURE")):
+            raise OpposableError(
+                f"Can't open {origin(url)}: {error}.",
+                "Check the address, and that its server runs.",
+            )
+
+    def reload(self) -> None:
+        self._go(self._tabs.front(), "Page.reload")
+
+    def travel(self, steps: int) -> None:
+        """Back from the start of a tab that a page opened closes it, as on a phone."""
+        tab = self._tabs.front()
+        history = tab.cdp.call("Page.getNavigationHistory", tab.session)
+        index = history["currentIndex"] + steps
+        if 0 <= index < len(history["entries"]):
+            self._go(tab, "Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
+        elif index < 0 and tab.has_opener:
+            self._tabs.close([tab.id])
+        else:
+            way = "back" if steps < 0 else "forward"
+            raise Refused(f"There is no page to go {way} to.", "Use open with a URL.")
+
+    def launch(self, app: str) -> None:
+        """A tab's title brings it forward. A URL opens in its site's tab, or else in a new one."""
+        listed = self._tabs.listed()
+        if not self._means_site(app):
+            self._tabs.show(self._titled(app))
+            return
+        url = checked_url(app, self._allowed)
+        front = self._tabs.front()
+        usable = [target for target, tab in listed.items() if tab.id == origin(url)]
+        self._tabs.show(
+            usable[-1] if usable else front.id if front.url == BLANK else self._tabs.create()
+        )
+        self.open(url)
+
+    def stop(self, app: str) -> str:
+        """Closes the tab of that title, or all of that site's. Gives the site."""
+        listed = self._tabs.listed()
+        if self._means_site(app):
+            site = origin(checked_url(app, self._allowed))
+            targets = [target for target, tab in listed.items() if tab.id == site]
+        else:
+            targets = [self._titled(app)]
+            site = listed[targets[0]].id
+        self._tabs.close(targets)
+        return site
+
+    def reset(self, app: str) -> None:
+        site = self.stop(app)
+        if "://" in site:
+            session = self._tabs.front().session
+            self._tabs.cdp.call(
+                "Storage.clearDataForOrigin", session, origin=site, storageTypes="all"
+            )
+
+    def _means_site(self, app: str) -> bool:
+        titles = {tab.title for tab in self._tabs.listed().values()}
+        return is_url(app) and ("://" in app or app not in titles)
+
+    def _titled(self, name: str) -> str:
+        listed = self._tabs.listed()
+        exact = [app for app in listed.values() if app.title == name]
+        found = exact[0] if exact else pick_app(name, list(listed.values()))
+        return next(target for target, app in listed.items() if app == found)
+
+    def _go(self, tab: Tab, method: str, **params: Any) -> Json:
+        tab.unblock()
+        tab.expect_navigation()
+        call = tab.cdp.post(method, tab.session, **params)
+        with contextlib.suppress(Unanswered):
+            return tab.cdp.result(
+                call, _FIRST_BYTE, unless=lambda: tab.dialog or self._halted.is_set()
+            )
+        return {}

@@ -1,0 +1,189 @@
+// Makes sure of a target just before real input, and sets what real input can't.
+// A function that refuses returns {cause, cure}.
+
+const GUARDED = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const LOOK = "Look again.";
+const GONE = { cause: "It has just left the page.", cure: LOOK };
+
+let aimed = null;
+let dropDown = null; // the <select> that a tap has opened
+let focusBefore = null;
+
+// The page can move between the last check and the press. A press that would land on something
+// else never reaches the page's listeners.
+function guard(event) {
+  if (!event.isTrusted) return;
+  if (event.type === "pointerdown") {
+    dropDown = null;
+    if (aimed && !aimed.pressed && performance.now() < aimed.until) {
+      aimed.pressed = true;
+      aimed.missed = !takesClick(elementAt(event.clientX, event.clientY), aimed.element);
+    } else aimed = null;
+  }
+  if (aimed?.missed) {
+    event.stopImmediatePropagation();
+    // Cancelling `pointerdown` would spare `mousedown`, and only that can keep the focus in place.
+    if (event.type !== "pointerdown") event.preventDefault();
+  }
+}
+
+function missed() {
+  const verdict = !!aimed?.missed;
+  aimed = null;
+  return verdict;
+}
+
+const withElement = (action) => (number, ...rest) => {
+  const element = elementOf(number);
+  return element?.isConnected ? action(element, ...rest) : GONE;
+};
+
+// Where to press, which is at (x, y) unless the element has moved from under it.
+const aim = withElement((element, x, y, presses) => {
+  if (said.has(element) && said.get(element) !== sayingOf(element)) {
+    return { cause: "Its text or its row changed a moment ago.", cure: LOOK };
+  }
+  focusBefore = focusedElement();
+  const own = (point) => {
+    const hit = elementAt(...point);
+    return takesClick(hit, element) && !closest(hit, (node) => node !== element && said.has(node) && holds(element, node));
+  };
+  const lines = [...element.getClientRects()].map((line) => meet(edges(line), [0, 0, innerWidth, innerHeight]));
+  const others = lines.flatMap((line) => [line, ...cellsOf(line, 3)]).map(centreOf);
+  const point = [[x, y], ...others].find(own) ?? (takesClick(elementAt(x, y), element) && [x, y]);
+  if (!point) return { cause: "Something has just covered it, or it has moved away.", cure: LOOK };
+  aimed = presses ? { element, until: performance.now() + 2000 } : null;
+  return point;
+});
+
+const passes = withElement(
+  (frame, x, y) => elementAt(x, y) === frame || { cause: "Something covers its frame.", cure: LOOK },
+);
+
+const reveal = withElement((element) => {
+  element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  noteInput();
+});
+
+function announce(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+const writable = (element) =>
+  !!element && (element.isContentEditable || (/^(input|textarea)$/.test(element.localName) && element.matches(":read-write")));
+
+// Dates, colours and sliders are edited in parts that depend on the locale, so they are set whole.
+// False for any other element.
+const setWhole = (element, text) => {
+  if (element.localName !== "input" || !(FORMATS.has(element.type) || element.type === "range")) return false;
+  const trial = element.cloneNode();
+  trial.value = text = text.trim();
+  const fits = element.type === "range"
+    ? text !== "" && Number(trial.value) === Number(text)
+    : trial.value.toLowerCase() === text.toLowerCase().replace(" ", "t");
+  if (!fits) {
+    const steps = `a number from ${element.min || 0} to ${element.max || 100}, in steps of ${element.step || 1}`;
+    return { cause: `This ${element.type} field can't hold that.`, cure: `Write ${FORMATS.get(element.type) ?? steps}.` };
+  }
+  element.focus();
+  element.value = trial.value;
+  announce(element);
+  return true;
+};
+
+// True if the text is in already, false if it must be typed.
+const beginTyping = withElement((element, text) => {
+  if (element.readOnly) return { cause: "That field is read-only.", cure: "Tap it: it may open a picker." };
+  if (element.localName === "select") return choose(element, text);
+  if (element.localName === "input" && /[\r\n]./s.test(text.replaceAll("\r\n", "\n"))) {
+    return { cause: "That field holds one line, and the text has several.", cure: "Type one line." };
+  }
+  return setWhole(element, text);
+});
+
+// After the click on a field: whether keys now go to it, or to an editor that the click opened.
+function takeFocus(number) {
+  const element = elementOf(number);
+  const opened = focusedElement() !== focusBefore || holds(element, focusedElement());
+  if (!(opened && writable(focusedElement())) && writable(element)) element.focus();
+  return writable(focusedElement()) && (opened || focusedElement() === element);
+}
+
+function choose(element, text) {
+  if (element.localName !== "select") return setWhole(element, text);
+  const choices = choicesOf(element);
+  const wanted = tidy(text);
+  const tests = [
+    (option) => tidy(option.label) === wanted,
+    (option) => tidy(option.label).toLowerCase() === wanted.toLowerCase(),
+    (option) => option.value === wanted,
+  ];
+  const found = tests.map((test) => choices.find(test)).find(Boolean);
+  if (found) return pick(found);
+  const names = choices.map((option) => tidy(option.label));
+  const near = names.filter((name) => name.toLowerCase().includes(wanted.toLowerCase()));
+  const listed = (near.length ? near : names).slice(0, 30).map((name) => JSON.stringify(name)).join(", ");
+  return { cause: `It has no option ${JSON.stringify(text)}.`, cure: `Choose from: ${listed}.` };
+}
+
+function pick(option) {
+  const select = option.closest("select");
+  dropDown = null;
+  select.focus();
+  option.selected = true;
+  announce(select);
+  return true;
+}
+
+const select = withElement((element, text) => {
+  const list = element.localName === "option" && element.closest("select");
+  return choose(list || element, text);
+});
+
+// The browser draws an open drop-down outside the page, where neither a reading nor input reaches.
+// So a tap opens one in the tree only. False for any other element.
+const tapChoice = withElement((element) => {
+  const list = element.closest("select");
+  if (!list || isListBox(list)) return false;
+  if (element !== list) return pick(element);
+  dropDown = dropDown === list ? null : list;
+  list.focus();
+  changed();
+  return true;
+});
+
+function openChoices(port) {
+  if (!dropDown || dropDown !== focusedElement()) return (dropDown = null), [];
+  const choices = choicesOf(dropDown);
+  const [left, , right] = meet(boxOf(dropDown), port);
+  const height = Math.min(20, (port[3] - port[1]) / choices.length);
+  const top = Math.min(boxOf(dropDown)[3], port[3] - height * choices.length);
+  const row = (from, to) => [left, top + from * height, right, top + to * height];
+  const children = choices.map((element, index) => ({ role: "option", element, box: row(index, index + 1), control: true }));
+  return [{ role: "menu", box: row(0, choices.length), children }];
+}
+
+function closeChoices() {
+  const was = !!dropDown;
+  dropDown = null;
+  changed();
+  return was;
+}
+
+// The value of a slider that the page draws itself, which is moved with the keys.
+const sliderValue = withElement((element) => {
+  element.focus();
+  return focusedElement() === element && parseFloat(element.getAttribute("aria-valuenow"));
+});
+
+function fileInput(number) {
+  const element = elementOf(number);
+  return [element, element?.control].find((input) => input?.localName === "input" && input.type === "file");
+}
+
+listen();
+globalThis.opposable = {
+  read, elementOf, takeSuspects, adopt, aim, passes, missed, reveal, beginTyping, takeFocus, select,
+  tapChoice, closeChoices, sliderValue, fileInput,
+};

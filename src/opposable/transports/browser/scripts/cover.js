@@ -1,0 +1,68 @@
+// What lies on top of what, by the browser's own hit test.
+
+let tested = { version: -1 };
+
+function memory() {
+  if (tested.version !== version) tested = { version, at: new Map() };
+  return tested.at;
+}
+
+// A hit test costs as much as the page is long, so its answer is kept until something changes.
+function topAt(x, y) {
+  const [known, key] = [memory(), `${x} ${y}`];
+  if (!known.has(key)) known.set(key, elementAt(x, y));
+  return known.get(key);
+}
+
+// Whether `hit`, or something around it that is not also around `element`, is painted over it.
+function hides(hit, element) {
+  for (let above = hit; above && !holds(above, element); above = parentOf(above)) {
+    const style = getComputedStyle(above);
+    if (style.opacity === "0") return false;
+    const alpha = /^rgba\(.*, ([\d.]+)\)$|\/ ([\d.]+)\)$/.exec(style.backgroundColor);
+    if (!alpha || Number(alpha[1] ?? alpha[2]) > 0.2 || above.localName === "iframe") return true;
+  }
+  return false;
+}
+
+// The part of `box` where a click reaches the control, or null.
+function exposed(element, box, covers) {
+  const open = (cell) => {
+    const [x, y] = centreOf(cell);
+    return !covers.some((cover) => inside(x, y, cover)) && takesClick(topAt(x, y), element);
+  };
+  return open(box) ? box : (cellsOf(box, 3).find(open) ?? null);
+}
+
+// A toggle or a field often lies under its own drawing or placeholder, which passes the click on.
+function takesClick(hit, element) {
+  if (reaches(hit, element)) return true;
+  if (!hit || isInteractive(hit, element)) return false;
+  const passive = element.matches(":disabled") || getComputedStyle(element).pointerEvents === "none";
+  if (holds(hit, element)) return passive && areaOf(boxOf(hit)) < (innerWidth * innerHeight) / 2;
+  return isFormField(element) && holds(parentOf(element), hit) && !hides(hit, element) &&
+    areaOf(boxOf(hit)) <= 2 * areaOf(boxOf(element));
+}
+
+const isInteractive = (hit, element) =>
+  !!closest(hit, (node) => !holds(node, element) && node.matches("a[href], button, input, select, label[for]"));
+
+function textHidden(parent, box, overlays, covers) {
+  const [x, y] = centreOf(box);
+  if (covers.some((cover) => inside(x, y, cover))) return true;
+  if (!overlays.some(([overlay, area]) => inside(x, y, area) && !holds(overlay, parent))) return false;
+  if (getComputedStyle(parent).pointerEvents === "none") return false; // the test can't see it
+  return cellsOf(box, 2).every((cell) => {
+    const hit = topAt(...centreOf(cell));
+    return hit && !holds(parent, hit) && hides(hit, parent);
+  });
+}
+
+// What this document lays over one of its frames, which the frame can't know.
+function coversOver(frame, box, overlays) {
+  const over = (area) =>
+    cellsOf(meet(area, box), 2).every((cell) => !holds(frame, topAt(...centreOf(cell))));
+  return overlays
+    .filter(([overlay, area]) => overlap(area, box) && !holds(overlay, frame) && over(area))
+    .map(([, area]) => area);
+}

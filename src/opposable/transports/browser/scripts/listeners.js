@@ -1,0 +1,42 @@
+// Runs in the page's own world, the only one from which its listeners can be seen. The reader asks
+// about an element with an event, and a cancelled event means "it reacts to a click".
+(channel, getEventListeners) => {
+  const CLICKS = ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
+  // Frameworks listen once at the root, and keep each element's handler on the element.
+  const REACT = ["onClick", "onDoubleClick", "onMouseDown", "onPointerDown"];
+  const KEPT = ["__click", "$$click"]; // Svelte, Solid
+
+  const jquery = (node) => {
+    const events = window.jQuery?._data?.(node, "events");
+    return events && CLICKS.flatMap((type) => events[type] ?? []);
+  };
+
+  const delegated = (element) => {
+    for (let above = element.parentNode; above; above = above.parentNode) {
+      for (const { selector } of jquery(above) ?? []) {
+        try {
+          if (selector && selector !== "*" && element.matches(selector)) return true;
+        } catch {
+          // jQuery knows selectors that the browser doesn't.
+        }
+      }
+    }
+    return false;
+  };
+
+  const listens = (element) => {
+    if (KEPT.some((key) => element[key])) return true;
+    for (const key of Object.keys(element)) {
+      if (key.startsWith("__reactContainer")) return false;
+      if (key.startsWith("__reactProps") && REACT.some((name) => element[key][name])) return true;
+    }
+    const bound = jquery(element);
+    if (bound?.length && bound.every((handler) => handler.selector)) return delegated(element);
+    const listeners = getEventListeners(element);
+    return CLICKS.some((type) => listeners[type]) || (!!window.jQuery && delegated(element));
+  };
+
+  addEventListener(`${channel}-listens`, (event) => {
+    if (listens(event.submitter ?? event.relatedTarget)) event.preventDefault();
+  });
+}

@@ -1,0 +1,149 @@
+// What an element is, what it is called, and what state it is in.
+
+const table = (rows) =>
+  new Map(Object.entries(rows).flatMap(([role, names]) => names.split(" ").map((n) => [n, role])));
+
+const BY_ARIA = table({
+  button: "button", link: "link", checkbox: "checkbox menuitemcheckbox", radio: "radio menuitemradio",
+  switch: "switch", slider: "slider", select: "combobox", option: "option", tab: "tab",
+  item: "menuitem treeitem", field: "textbox searchbox spinbutton", heading: "heading", image: "img",
+  progress: "progressbar meter", list: "list listbox grid table tree menu", row: "row listitem",
+  cell: "cell gridcell columnheader rowheader",
+});
+const BY_TAG = table({
+  button: "button summary", field: "textarea", select: "select", option: "option",
+  heading: "h1 h2 h3 h4 h5 h6", image: "img svg video audio", canvas: "canvas embed",
+  progress: "progress meter", list: "ul ol table", row: "li tr", cell: "td th",
+});
+const BY_TYPE = table({
+  button: "button submit reset image", checkbox: "checkbox", radio: "radio", slider: "range",
+  file: "file", password: "password",
+});
+const CONTROLS = new Set(
+  "button link field password checkbox radio switch slider select option tab item file".split(" "),
+);
+const TOGGLES = new Set(["checkbox", "radio", "switch"]);
+const FORMATS = new Map(Object.entries({
+  date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM",
+  week: "YYYY-Www", color: "#rrggbb",
+}));
+
+const wasPassword = new WeakSet(); // "Show password" turns the field into a plain one
+
+const isFormField = (element) => /^(input|textarea|select)$/.test(element.localName);
+const isListBox = (element) => element.multiple || element.size > 1;
+const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
+
+function roleOf(element, style) {
+  const tag = element.localName;
+  const aria = BY_ARIA.get(element.getAttribute("role"));
+  if (tag === "input") {
+    if (element.type === "password" || style.webkitTextSecurity !== "none") wasPassword.add(element);
+    if (wasPassword.has(element)) return "password";
+    return aria === "switch" ? aria : (BY_TYPE.get(element.type) ?? "field");
+  }
+  if (tag === "select") return isListBox(element) ? "list" : "select";
+  if (tag === "textarea" || isEditor(element)) return "field";
+  if (tag === "a" && element.hasAttribute("href") && !CONTROLS.has(aria)) return "link";
+  return aria ?? BY_TAG.get(tag) ?? "group";
+}
+
+// The words of a label, without those of the drop-down or the hidden error inside it.
+function wordsOf(node) {
+  if (node.nodeType === Node.TEXT_NODE) return node.data;
+  if (node.nodeType !== Node.ELEMENT_NODE || isFormField(node)) return "";
+  const shown = childrenOf(node).filter(
+    (child) => child.nodeType !== Node.ELEMENT_NODE || getComputedStyle(child).display !== "none",
+  );
+  const words = node.getAttribute("alt") ?? shown.map(wordsOf).join("");
+  return getComputedStyle(node).display === "inline" ? words : ` ${words} `;
+}
+
+function ariaName(element) {
+  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+  const named = ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
+  return tidy(named.map(wordsOf).join(" ")) || tidy(element.getAttribute("aria-label"));
+}
+
+function ownText(element, role) {
+  if (element.localName === "option") return tidy(element.label);
+  if (element.localName === "input" && role === "button") {
+    const unnamed = { submit: "Submit", reset: "Reset" }[element.type];
+    return tidy(element.value || element.alt || unnamed);
+  }
+  return isFormField(element) ? tidy([...(element.labels ?? [])].map(wordsOf).join(" ")) : "";
+}
+
+function descriptionOf(element) {
+  const title = element instanceof SVGElement && element.querySelector(":scope > title");
+  return (
+    ariaName(element) ||
+    tidy(element.getAttribute("alt") || element.getAttribute("title") || title?.textContent)
+  );
+}
+
+// The last resorts for a control with no words: what its developer called the icon.
+const ICON = /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|lucide|feather|octicon|[\w-]*icon)[-_]+(?!(?:solid|regular|light|brands|fw|sm|lg|xl|\dx|button|btn|only)(?:\s|$))([\w-]+)/i;
+
+function guessName(element) {
+  const parts = [element, ...[...element.querySelectorAll("*")].slice(0, 8)];
+  const stem = (url) => /([^/#?.]{2,40})(?:\.\w+)?(?:\?.*)?\/?$/.exec(url?.startsWith("data:") ? "" : (url ?? ""))?.[1];
+  const drawn = (part, side) =>
+    /^"([^\ue000-\uf8ff]+)"$/.exec(getComputedStyle(part, side).content)?.[1].trim();
+  const guesses = [
+    (part) => drawn(part, "::before") || drawn(part, "::after"),
+    (part) => part.getAttribute("data-icon") || ICON.exec(part.getAttribute("class") ?? "")?.[1],
+    (part) => stem(part.localName === "use" ? part.href.baseVal : part.getAttribute("src")),
+    (part) => part === element && !idOf(part) && (stem(part.getAttribute("href")) || part.classList[0]),
+  ];
+  for (const guess of guesses) {
+    const name = parts.map(guess).find(Boolean);
+    if (name) return tidy(name.replace(/(?<=\w)[-_]+/g, " "));
+  }
+  return "";
+}
+
+const idOf = (element) =>
+  element.getAttribute("data-testid") ||
+  element.getAttribute("id") ||
+  (isFormField(element) && element.getAttribute("name")) ||
+  "";
+
+function valueOf(element, role) {
+  if (role === "password") return "•".repeat([...element.value].length);
+  if (role === "file") return [...element.files].map((file) => file.name).join(", ");
+  if (element.localName === "select") return tidy(element.selectedOptions[0]?.label);
+  if (element.localName === "progress" && element.position < 0) return undefined;
+  if (typeof element.value === "number" || isFormField(element)) return String(element.value);
+  if (element.isContentEditable) return element.innerText.replace(/\n$/, "").replaceAll("\xa0", " ");
+  return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? undefined;
+}
+
+// The fields of `Node` that say what a control holds and how it stands.
+function stateOf(element, role) {
+  const flag = (name) => ({ true: true, false: false })[element.getAttribute(name)];
+  const state = {
+    disabled: element.matches(":disabled") || !!element.closest("[aria-disabled=true]"),
+    selected:
+      element.localName === "option"
+        ? element.selected
+        : (flag("aria-selected") ?? (element.getAttribute("aria-current") ?? "false") !== "false"),
+    checked: flag("aria-checked") ?? flag("aria-pressed"),
+    expanded: element.localName === "summary" ? element.parentElement.open : flag("aria-expanded"),
+  };
+  if (TOGGLES.has(role) && element.localName === "input") state.checked = element.checked;
+  if (/^(field|password|file|select|slider|progress)$/.test(role)) {
+    state.value = valueOf(element, role)?.toWellFormed();
+    const placeholder = ["placeholder", "aria-placeholder", "data-placeholder"]
+      .map((name) => element.getAttribute(name))
+      .find(Boolean);
+    state.hint = FORMATS.get(element.type) ?? tidy(placeholder);
+  }
+  if (element.localName === "select" && role === "select") {
+    state.options = choicesOf(element).map((option) => tidy(option.label));
+  }
+  return state;
+}
+
+const choicesOf = (select) =>
+  [...select.options].filter((option) => !option.hidden && !option.matches(":disabled"));

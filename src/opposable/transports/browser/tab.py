@@ -1,0 +1,282 @@
+"""One tab: its frames and their sessions, its dialog, and whether it can answer at all."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from opposable.core.errors import Refused
+from opposable.core.records import Event, Happening, Request
+from opposable.transports.browser import page_scripts
+from opposable.transports.browser.cdp import Call, Connection, Json, Rejected, Unanswered
+from opposable.transports.browser.traffic import MAX_BODY, Traffic
+
+HUNG = 5.0  # seconds without an answer
+_INVOKE = "function (name, ...values) { return opposable[name](...values) }"
+_serials = itertools.count(1)
+
+
+@dataclass
+class Document:
+    """Our isolated world in one frame, until that frame navigates."""
+
+    frame: str
+    session: str
+    context: int
+    name: str = field(default_factory=lambda: str(next(_serials)))  # starts its nodes' handles
+    frames: dict[int, str] = field(default_factory=dict)  # an <iframe>'s number, to its frame's id
+
+
+@dataclass
+class Dialog:
+    kind: str  # alert, confirm, prompt or beforeunload
+    message: str
+    answer: str
+    name: str = field(default_factory=lambda: str(next(_serials)))
+
+
+class Chooser(Struct, frozen=True):
+    """A file input that has asked for a file."""
+
+    session: str
+    node: int
+
+
+class Tab:
+    def __init__(
+        self, cdp: Connection, info: Json, session: str, report: Callable[[Event | Request], None]
+    ) -> None:
+        self.cdp = cdp
+        self.id: str = info["targetId"]  # also its main frame's
+        self.url: str = info["url"]
+        self.has_opener = "openerId" in info
+        self.session = session
+        self.sessions: set[str] = set()  # one more for each frame in another process
+        self._documents: list[Document] = []
+        self.traffic = Traffic(cdp, report)
+        self.dialog: Dialog | None = None
+        self.chooser: Chooser | None = None
+        self.drag: Json | None = None
+        self.crashed = False
+        self.changes = 0
+        self._report = report
+        self._loading_until = 0.0
+        self._overdue: Call | None = None
+        self.handlers: dict[str, Callable[[str, Json], None]] = {
+            "Runtime.executionContextCreated": self._context_created,
+            "Runtime.executionContextDestroyed": self._context_destroyed,
+            "Runtime.executionContextsCleared": self._context_destroyed,
+            "Runtime.bindingCalled": lambda session, event: None,
+            "Page.frameRequestedNavigation": self._navigation_requested,
+            "Page.frameStartedLoading": self._loading,
+            "Page.frameNavigated": self._navigated,
+            "Page.navigatedWithinDocument": self._loaded,
+            "Page.frameStoppedLoading": self._loaded,
+            "Page.javascriptDialogOpening": self._dialog_opened,
+            "Page.javascriptDialogClosed": self._dialog_closed,
+            "Page.fileChooserOpened": self._chooser_opened,
+            "Input.dragIntercepted": self._drag_began,
+            "Inspector.targetCrashed": self._crashed,
+            "Inspector.targetReloadedAfterCrash": self._revived,
+        }
+
+    def prepare(self, session: str) -> None:
+        """For the tab, and for each frame that has a process of its own."""
+        self.sessions.add(session)
+        post, world = self.cdp.post, page_scripts.CHANNEL
+        add = "Page.addScriptToEvaluateOnNewDocument"
+        post("Page.enable", session)
+        post("Runtime.enable", session)
+        post("Runtime.addBinding", session, name=world, executionContextName=world)
+        post(add, session, source=page_scripts.reader(), worldName=world, runImmediately=True)
+        post(add, session, source=page_scripts.timers(), runImmediately=True)
+        post("Network.enable", session, maxPostDataSize=MAX_BODY, maxTotalBufferSize=20 << 20)
+        post("Emulation.setFocusEmulationEnabled", session, enabled=True)
+        post(
+            "Target.setAutoAttach",
+            session,
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+        )
+
+    def release(self, session: str) -> None:
+        self.sessions.discard(session)
+        self.traffic.forget(session)
+        self._context_destroyed(session, {})
+        self.changes += 1
+
+    def handle(self, method: str, session: str, event: Json) -> None:
+        if handler := self.handlers.get(method):
+            handler(session, event)
+            self.changes += 1
+        elif handler := self.traffic.handlers.get(method):
+            handler(session, event)
+
+    def document(self, frame: str | None = None) -> Document | None:
+        """A frame that is moving to another process has two for a moment, told in any order."""
+        frame = self.id if frame is None else frame
+        return next((each for each in reversed(self._documents) if each.frame == frame), None)
+
+    @property
+    def loading(self) -> bool:
+        """From the start of a navigation until its document arrives, DevTools holds calls back."""
+        return time.monotonic() < self._loading_until
+
+    @property
+    def hung(self) -> bool:
+        return self._overdue is not None and self._overdue.reply is None
+
+    @property
+    def blocked(self) -> bool:
+        return bool(self.dialog or self.crashed or self.loading or self.hung)
+
+    def result(self, call: Call, halted: threading.Event | None = None) -> Json:
+        """Of a call that the page itself must answer."""
+
+        def excused() -> bool:
+            return self.blocked or bool(halted and halted.is_set())
+
+        try:
+            return self.cdp.result(call, HUNG, unless=excused)
+        except Unanswered:
+            if not excused() and call.session == self.session:
+                self._overdue = call
+                call.then = self._recovered
+                self._report(Event(Happening.CRASH, "The page has stopped responding"))
+            raise
+
+    def call(self, method: str, session: str = "", /, **params: Any) -> Json:
+        return self.result(self.cdp.post(method, session or self.session, **params))
+
+    def start(self, document: Document, function: str, *values: Any, **options: Any) -> Call:
+        """Calls one of the page scripts' functions, without waiting."""
+        return self.cdp.post(
+            "Runtime.callFunctionOn",
+            document.session,
+            functionDeclaration=_INVOKE,
+            executionContextId=document.context,
+            arguments=[{"value": value} for value in (function, *values)],
+            **(options or {"returnByValue": True}),
+        )
+
+    def finish(self, call: Call) -> Json:
+        answer = self.result(call)
+        if thrown := answer.get("exceptionDetails"):
+            why = thrown.get("exception", {}).get("description", thrown["text"])
+            raise Rejected(f"The page can't be read: {why.splitlines()[0]}", "Press reload.")
+        remote: Json = answer["result"]
+        return remote
+
+    def run(self, document: Document, function: str, *values: Any) -> Any:
+        value = self.finish(self.start(document, function, *values)).get("value")
+        if isinstance(value, dict):
+            raise Refused(value["cause"], value["cure"])
+        return value
+
+    def with_object(
+        self, document: Document, method: str, function: str, number: int, **params: Any
+    ) -> Json | None:
+        """Calls `method` on the element that `function` gives, if it gives one."""
+        remote = self.finish(self.start(document, function, number, returnByValue=False))
+        if "objectId" not in remote:
+            return None
+        try:
+            return self.call(method, document.session, objectId=remote["objectId"], **params)
+        finally:
+            self.cdp.post("Runtime.releaseObject", document.session, objectId=remote["objectId"])
+
+    def unblock(self) -> None:
+        """Before leaving the page: dismisses its dialog, and ends a script that never would."""
+        if self.dialog:
+            self.answer_dialog(accept=False)
+        if self.hung:
+            self.cdp.post("Runtime.terminateExecution", self.session)
+            self.cdp.wait(lambda: not self.hung, 2)
+
+    def answer_dialog(self, accept: bool) -> None:
+        if dialog := self.dialog:
+            self.cdp.call(
+                "Page.handleJavaScriptDialog", self.session, accept=accept, promptText=dialog.answer
+            )
+            self.cdp.wait(lambda: self.dialog is not dialog, 2)
+
+    def expect_navigation(self) -> None:
+        """For a moment only: a mailto: link asks for one that never starts."""
+        self._loading_until = max(self._loading_until, time.monotonic() + 1)
+
+    def _recovered(self, result: Json) -> None:
+        self.changes += 1
+
+    def _context_created(self, session: str, event: Json) -> None:
+        context = event["context"]
+        about = context.get("auxData", {})
+        if context["name"] == page_scripts.CHANNEL:
+            self._documents.append(Document(about["frameId"], session, context["id"]))
+        elif about.get("isDefault"):
+            self.cdp.post(
+                "Runtime.evaluate",
+                session,
+                expression=page_scripts.listeners(),
+                contextId=context["id"],
+                includeCommandLineAPI=True,
+            )
+
+    def _context_destroyed(self, session: str, event: Json) -> None:
+        context = event.get("executionContextId")
+        self._documents = [
+            document
+            for document in self._documents
+            if document.session != session or context not in (None, document.context)
+        ]
+
+    def _navigation_requested(self, session: str, event: Json) -> None:
+        if event["frameId"] == self.id and event["disposition"] == "currentTab":
+            self.expect_navigation()
+
+    def _loading(self, session: str, event: Json) -> None:
+        if event["frameId"] == self.id:
+            self._loading_until = float("inf")
+
+    def _navigated(self, session: str, event: Json) -> None:
+        frame = event["frame"]
+        if frame["id"] == self.id:
+            self.url = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
+            self._loading_until = 0
+            self._overdue = self.chooser = None
+            self.traffic.forget(session, but_loader=frame["loaderId"])
+
+    def _loaded(self, session: str, event: Json) -> None:
+        if event["frameId"] == self.id:
+            self.url = event.get("url", self.url)
+            self._loading_until = 0
+
+    def _dialog_opened(self, session: str, event: Json) -> None:
+        self.dialog = Dialog(event["type"], event["message"], event.get("defaultPrompt", ""))
+
+    def _dialog_closed(self, session: str, event: Json) -> None:
+        if self.dialog and self.dialog.kind == "beforeunload" and not event["result"]:
+            self._loading_until = 0
+        self.dialog = None
+
+    def _chooser_opened(self, session: str, event: Json) -> None:
+        if "backendNodeId" in event:
+            self.chooser = Chooser(session, event["backendNodeId"])
+
+    def _drag_began(self, session: str, event: Json) -> None:
+        self.drag = event["data"]
+
+    def _crashed(self, session: str, event: Json) -> None:
+        self.traffic.forget(session)
+        self._context_destroyed(session, {})
+        if session == self.session:
+            self.crashed, self.dialog, self._overdue, self._loading_until = True, None, None, 0
+            self._report(Event(Happening.CRASH, "The tab crashed"))
+
+    def _revived(self, session: str, event: Json) -> None:
+        if session == self.session:
+            self.crashed = False

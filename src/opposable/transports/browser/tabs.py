@@ -1,0 +1,192 @@
+"""A browser's tabs: which there are, which is in front, and where each event belongs."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from opposable.core.errors import Disconnected
+from opposable.core.records import Event, Happening, Request
+from opposable.core.tree import App
+from opposable.transports.browser import console
+from opposable.transports.browser.cdp import DEADLINE, Connection, Json
+from opposable.transports.browser.downloads import Downloads
+from opposable.transports.browser.links import Link
+from opposable.transports.browser.tab import Tab
+from opposable.transports.browser.urls import BLANK, origin
+
+_CONSOLE = {"Runtime.consoleAPICalled": console.printed, "Runtime.exceptionThrown": console.thrown}
+
+
+class Tabs:
+    """In the person's own browser (no `downloads` folder), only tabs that we use are touched."""
+
+    def __init__(self, link: Link, downloads: Path | None) -> None:
+        self.cdp = Connection(link, self._route)
+        self.ours = downloads is not None
+        self.happened: deque[Event | Request] = deque(maxlen=1000)
+        self.logs: deque[str] = deque(maxlen=1000)
+        self.crashes: deque[str] = deque(maxlen=20)
+        self.downloads = Downloads(downloads, self.report)
+        self.emulated: dict[str, Json] = {}  # DevTools calls that every tab gets
+        self._pages: dict[str, Json] = {}  # the one in front is last
+        self._tabs: dict[str, Tab] = {}
+        self._opened = ""  # by the page in front, and not yet followed
+        self._opening_until = 0.0
+        self._handlers: dict[str, Callable[[Json], None]] = {
+            "Target.targetCreated": self._created,
+            "Target.targetInfoChanged": self._renamed,
+            "Target.targetDestroyed": self._destroyed,
+            "Page.windowOpen": self._opening,
+            "Browser.downloadWillBegin": self.downloads.began,
+            "Browser.downloadProgress": self.downloads.progressed,
+        }
+
+    def start(self) -> None:
+        self.cdp.start()
+        self.cdp.result(self.cdp.post("Target.setDiscoverTargets", discover=True), 3 * DEADLINE)
+        self.cdp.post("Browser.setDownloadBehavior", **self.downloads.behaviour)
+        if self.ours:
+            self.cdp.call(
+                "Target.setAutoAttach",
+                autoAttach=True,
+                waitForDebuggerOnStart=True,
+                flatten=True,
+                filter=[{"type": "page"}],
+            )
+            self.cdp.wait(lambda: self._pages, DEADLINE)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._opened) or time.monotonic() < self._opening_until or self.downloads.busy
+
+    def front(self) -> Tab:
+        if opened := self._opened:
+            self._opened = ""
+            if opened in self._pages:
+                self.report(Event(Happening.REMARK, "followed a new tab"))
+                return self.show(opened)
+        if not (pages := list(self._pages)):
+            return self.show(self.create())
+        return self.attach(pages[-1])
+
+    def in_front(self) -> Tab | None:
+        """For other threads: changes nothing."""
+        with self.cdp.changed:
+            return self._tabs.get(next(reversed(self._pages), ""))
+
+    def show(self, target: str) -> Tab:
+        with self.cdp.changed:
+            if target in self._pages:
+                self._pages[target] = self._pages.pop(target)
+        self.cdp.post("Target.activateTarget", targetId=target)
+        return self.attach(target)
+
+    def create(self, background: bool = False) -> str:
+        return str(
+            self.cdp.call("Target.createTarget", url=BLANK, background=background)["targetId"]
+        )
+
+    def attach(self, target: str) -> Tab:
+        if target not in self._tabs and not self.ours:
+            self.cdp.call("Target.attachToTarget", targetId=target, flatten=True)
+        if not self.cdp.wait(lambda: target in self._tabs, DEADLINE):
+            raise Disconnected("The browser's tab does not answer.", "Try again.")
+        return self._tabs[target]
+
+    def close(self, targets: list[str]) -> None:
+        if not self._pages.keys() - targets:
+            self.create()  # a browser quits with its last tab
+        for target in targets:
+            with self.cdp.changed:
+                self._pages.pop(target, None)
+            self.cdp.call("Target.closeTarget", targetId=target)
+
+    def listed(self) -> dict[str, App]:
+        """By target, the one in front last. Titles are made unique, since `launch` takes them."""
+        infos = self.cdp.call("Target.getTargets")["targetInfos"]  # a new title sends no event
+        with self.cdp.changed:
+            for info in infos:
+                self._renamed({"targetInfo": info})
+            pages = dict(self._pages)
+        apps: dict[str, App] = {}
+        titles: list[str] = []
+        for target, page in sorted(pages.items(), key=lambda pair: pair[1]["born"]):
+            title = page["title"][:80] or BLANK
+            titles.append(title)
+            title += f" ({titles.count(title)})" * (titles.count(title) > 1)
+            apps[target] = App(origin(page["url"]), title=title, url=page["url"])
+        return {target: apps[target] for target in pages}
+
+    def others(self) -> tuple[str, ...]:
+        if len(self._pages) < 2:
+            return ()
+        return tuple(app.title for app in self.listed().values())[:-1]
+
+    def emulate(self, method: str, **params: object) -> None:
+        with self.cdp.changed:
+            self.emulated[method] = params
+            for tab in self._tabs.values():
+                self.cdp.post(method, tab.session, **params)
+
+    def report(self, happening: Event | Request) -> None:
+        self.happened.append(happening)
+        if isinstance(happening, Event) and happening.kind is not Happening.REMARK:
+            self.logs.append(happening.text)
+            if happening.kind is Happening.CRASH:
+                self.crashes.append(happening.detail or happening.text)
+
+    def _route(self, method: str, session: str, event: Json) -> None:
+        tab = next((tab for tab in self._tabs.values() if session in tab.sessions), None)
+        if method == "Target.attachedToTarget":
+            self._attached(tab, event)
+        elif method == "Target.detachedFromTarget":
+            self._detached(event["sessionId"])
+        elif handler := self._handlers.get(method):
+            handler(event)
+        elif method in _CONSOLE:
+            self.report(_CONSOLE[method](event))
+        elif tab:
+            tab.handle(method, session, event)
+
+    def _attached(self, parent: Tab | None, event: Json) -> None:
+        info, session = event["targetInfo"], event["sessionId"]
+        if not parent:
+            tab = self._tabs[info["targetId"]] = Tab(self.cdp, info, session, self.report)
+            tab.prepare(session)
+            for method, params in self.emulated.items():
+                self.cdp.post(method, session, **params)
+        elif info["type"] == "iframe":
+            parent.prepare(session)
+        self.cdp.post("Runtime.runIfWaitingForDebugger", session)
+
+    def _detached(self, session: str) -> None:
+        self.cdp.abandon(session)
+        for tab in list(self._tabs.values()):
+            if session in tab.sessions:
+                tab.release(session)
+            if session == tab.session:
+                del self._tabs[tab.id]
+                self._destroyed({"targetId": tab.id})
+
+    def _opening(self, event: Json) -> None:
+        self._opening_until = time.monotonic() + 1  # unless it is blocked
+
+    def _created(self, event: Json) -> None:
+        info = event["targetInfo"]
+        if info["type"] != "page" or info.get("subtype") or info["url"].startswith("devtools:"):
+            return
+        if info.get("openerId") == next(reversed(self._pages), ""):
+            self._opened = info["targetId"]
+        self._opening_until = 0
+        self._pages = {info["targetId"]: info | {"born": time.monotonic()}} | self._pages
+
+    def _renamed(self, event: Json) -> None:
+        info = event["targetInfo"]
+        if page := self._pages.get(info["targetId"]):
+            page.update(info)
+
+    def _destroyed(self, event: Json) -> None:
+        if event["targetId"] == next(reversed(self._pages), ""):
+            self.report(Event(Happening.REMARK, "the tab closed"))
+        self._pages.pop(event["targetId"], None)

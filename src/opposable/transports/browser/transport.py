@@ -1,0 +1,300 @@
+"""The browser as a device."""
+
+import base64
+import contextlib
+import io
+import re
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from opposable.core.context import Context
+from opposable.core.errors import (
+    Disconnected,
+    OpposableError,
+    Refused,
+    Unreadable,
+    Unsupported,
+    UsageError,
+)
+from opposable.core.geometry import Size
+from opposable.core.records import DeviceInfo, Event, Happening, Request
+from opposable.core.tree import App, Node, Role, Tree
+from opposable.transports import primitives as p
+from opposable.transports.browser import dialogs, surroundings
+from opposable.transports.browser.cdp import Rejected, Unanswered
+from opposable.transports.browser.hands import Hands
+from opposable.transports.browser.launch import Process, find_browser, is_headless
+from opposable.transports.browser.links import Socket
+from opposable.transports.browser.navigation import Navigation
+from opposable.transports.browser.reading import Reading
+from opposable.transports.browser.tab import Tab
+from opposable.transports.browser.tabs import Tabs
+from opposable.transports.browser.urls import origin
+from opposable.transports.contract import Pace, Topic, Transport
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_HEADLESS_SIZE = Size(1280, 800)
+_BY_HAND: dict[type[p.Primitive], Callable[[Hands, Any], None]] = {
+    p.Tap: Hands.tap,
+    p.LongPress: Hands.long_press,
+    p.Hover: Hands.hover,
+    p.Drag: Hands.drag,
+    p.Swipe: Hands.scroll,
+    p.Scroll: Hands.scroll,
+    p.Pinch: Hands.pinch,
+    p.Type: Hands.type,
+    p.Press: Hands.press,
+    p.Select: Hands.select,
+    p.Reveal: Hands.reveal,
+    p.Upload: Hands.upload,
+}
+# Keys sent over DevTools reach the page, but not the browser's own shortcuts.
+_HISTORY_KEYS = {
+    "back": -1,
+    "alt+left": -1,
+    "forward": 1,
+    "alt+right": 1,
+    **dict.fromkeys(("reload", "f5", "ctrl+r", "meta+r"), 0),
+}
+# A script can set a field's value, or a style sheet's rule, without any event.
+_TRUSTED = 0.25  # seconds for which no event means no change
+_CRASHED = "The tab has crashed. Press reload, or open a URL."
+_HUNG = "The page is not responding. Wait, or press reload to end its script."
+_LOADING = "The next page is still loading. Wait, or press escape to stay on this one."
+
+
+class BrowserTransport(Transport):
+    platform = "web"
+    primitives = frozenset({*_BY_HAND, p.Launch, p.Stop, p.Reset, p.Open, p.Set})
+    # Short, because `Tree.busy` tells of all that the step has set going.
+    pace = Pace(patience=0.1, quiet=0.02, cap=8.0, poll=0.01)
+    idle_secs = 3600  # closing it would lose its tabs
+
+    def __init__(self, address: str, context: Context) -> None:
+        super().__init__(address, context)
+        self._process: Process | None = None
+        self._opened: Tabs | None = None
+        self._reading: Reading | None = None
+        self._tree = Tree((), _HEADLESS_SIZE)
+        self._seen: tuple[Tab | None, int] = (None, 0)
+        self._read_at = 0.0
+        self._awaiting = False  # the last reading was busy for a reason outside the page
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        if context.config.browser.attach:
+            return [DeviceInfo("browser", "a running browser, attached")]
+        program = find_browser(context)
+        return [DeviceInfo("browser", re.split(r"[\\/]", program)[-1])] if program else []
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        if not re.fullmatch(r"[\w-]{0,64}", address):
+            raise UsageError(
+                f"A browser can't be named {address!r}.",
+                "Use letters and digits, as in browser:admin. For a URL, use the open action.",
+            )
+        # The name is a folder's, and many disks take no notice of case.
+        return address.lower(), None if address else context.config.browser.attach or None
+
+    @property
+    def _tabs(self) -> Tabs:
+        if not self._opened or not self._opened.cdp.alive:
+            raise Disconnected(
+                "The browser has closed or crashed.", "The next call starts it again."
+            )
+        return self._opened
+
+    def open(self) -> None:
+        if (attach := self.context.config.browser.attach) and not self.address:
+            self._opened = Tabs(Socket(attach), downloads=None)
+            self._opened.start()
+            return
+        home = self.context.home
+        profile = home.folder("browser", f"profile-{self.address}".removesuffix("-"))
+        # The browser of a host that was killed holds the profile for a moment longer.
+        for pause in (0.5, 1.5, None):
+            self._process = process = Process(profile, self.context)
+            self._opened = Tabs(process.link, home.folder("downloads"))
+            if is_headless(self.context):
+                surroundings.resize(self._opened, _HEADLESS_SIZE)
+            try:
+                self._opened.start()
+                return
+            except Disconnected:
+                self.close()
+                if pause is None or self.halted.wait(pause):
+                    raise OpposableError(
+                        f"The browser quit as it started: {process.last_words()}",
+                        f"Close any browser that uses {profile}, and check browser.args.",
+                    ) from None
+
+    def close(self) -> None:
+        tabs, process = self._opened, self._process
+        self._opened = self._process = self._reading = None
+        if tabs:
+            if process:
+                tabs.cdp.post("Browser.close")
+            tabs.cdp.close()
+        if process:
+            process.end(grace=3)
+
+    def read(self, everything: bool = False) -> Tree:
+        tabs = self._tabs
+        for tries_left in reversed(range(20)):
+            tab = tabs.front()
+            self._seen, self._read_at = (tab, tab.changes), time.monotonic()
+            try:
+                tree = self._blocked(tab) if tab.blocked else self._page(tab, everything)
+                break
+            except (Rejected, Unanswered) as error:
+                # One document has gone and the next is not there yet.
+                if not tries_left:
+                    raise Unreadable(error.cause, error.cure) from None
+                tabs.cdp.wait(self._stirred, 0.1)
+        self._awaiting = not tab.dialog and self._outside_busy(tab, self._read_at)
+        self._tree = replace(tree, elsewhere=tabs.others(), busy=tree.busy or self._awaiting)
+        return self._tree
+
+    def _page(self, tab: Tab, everything: bool) -> Tree:
+        self._reading = reading = Reading(tab, everything)
+        page = reading.page
+        remarks = ("A frame of this page does not answer, and is left out.",) * bool(reading.unread)
+        window = replace(page.root, role=Role.WINDOW)
+        return Tree((window,), page.size, _app(tab, page.title), remarks=remarks, busy=reading.busy)
+
+    def _blocked(self, tab: Tab) -> Tree:
+        same = self._reading and self._reading.tab is tab
+        size, app = self._tree.size, _app(tab, self._tree.app.title if same else "")
+        if dialog := tab.dialog:
+            return Tree((dialogs.window(dialog, size),), size, app)
+        if tab.loading:
+            windows: tuple[Node, ...] = self._tree.windows if same else ()
+            kept = tuple(window for window in windows if window.role is Role.WINDOW)
+            return Tree(kept, size, app, remarks=(_LOADING,))
+        return Tree((), size, app, remarks=(_CRASHED if tab.crashed else _HUNG,))
+
+    def _outside_busy(self, tab: Tab, since: float) -> bool:
+        return tab.loading or tab.traffic.busy(since) or self._tabs.busy
+
+    def _stirred(self) -> bool:
+        tab = self._tabs.in_front()
+        return self.halted.is_set() or not tab or (tab, tab.changes) != self._seen
+
+    def wait(self, seconds: float) -> bool:
+        tabs, (tab, _) = self._tabs, self._seen
+        stale = self._read_at + _TRUSTED
+        end = min(time.monotonic() + seconds, stale)
+        while tab and (now := time.monotonic()) < end:
+            if self._awaiting != (not tab.dialog and self._outside_busy(tab, now)):
+                return True
+            # Some reasons to be busy run out with time alone.
+            if tabs.cdp.wait(self._stirred, min(end - now, self.pace.poll)):
+                return True
+        return end == stale or self._stirred()
+
+    def capture(self) -> "Image":
+        from PIL import Image
+
+        tab = self._tabs.in_front()
+        if tab and (dialog := tab.dialog):
+            return dialogs.picture(dialog, self._tree.size)
+        if tab and not tab.blocked:
+            call = tab.cdp.post("Page.captureScreenshot", tab.session, format="jpeg", quality=90)
+            with contextlib.suppress(Rejected, Unanswered):
+                data = tab.cdp.result(call, unless=lambda: tab.blocked)["data"]
+                return Image.open(io.BytesIO(base64.b64decode(data)))
+        raise Unreadable("The page can't be pictured while it loads or hangs.", "Look again.")
+
+    def perform(self, primitive: p.Primitive) -> None:
+        tabs = self._tabs
+        tab = tabs.front()
+        self._begin_step(tab)
+        go = Navigation(tabs, self.context.config.browser.allow_schemes, self.halted)
+        chord = (
+            "+".join((*primitive.modifiers, primitive.key))
+            if isinstance(primitive, p.Press)
+            else ""
+        )
+        match primitive:
+            case p.Open(url):
+                go.open(url)
+            case p.Launch(app):
+                go.launch(app)
+            case p.Stop(app):
+                go.stop(app)
+            case p.Reset(app):
+                go.reset(app)
+            case p.Set():
+                surroundings.change(tabs, primitive, self._tree.size)
+                tab.changes += 1
+            case _ if (dialog := tab.dialog) and _HISTORY_KEYS.get(chord) != 0:
+                dialogs.answer(tab, dialog, self._tree.size, primitive)
+            case p.Press(times=times) if chord in _HISTORY_KEYS:
+                steps = _HISTORY_KEYS[chord] * times
+                go.travel(steps) if steps else go.reload()
+            case p.Press("escape") if tab.loading:
+                tabs.cdp.call("Page.stopLoading", tab.session)
+            case p.Press("hide_keyboard"):
+                pass
+            case _ if tab.blocked:
+                why = _CRASHED if tab.crashed else _LOADING if tab.loading else _HUNG
+                cause, _, cure = why.partition(". ")
+                raise Refused(f"{cause}.", cure)
+            case _ if type(primitive) in _BY_HAND:
+                reading = self._reading if self._reading and self._reading.tab is tab else None
+                _BY_HAND[type(primitive)](Hands(tab, reading, self.halted), primitive)
+            case _:
+                raise Unsupported("A browser has nothing to install.", "Use open with a URL.")
+
+    def _begin_step(self, tab: Tab) -> None:
+        tab.traffic.begin_step()
+        _catch_choosers(tab, True)
+
+    def events(self, changed: bool = True) -> Sequence[Event | Request]:
+        if not (tabs := self._opened):
+            return ()
+        if tab := tabs.in_front():
+            tab.traffic.end_step()
+            _catch_choosers(tab, False)
+            if tab.chooser:
+                tab.chooser = None
+                tabs.report(Event(Happening.REMARK, "it asks for a file: use upload on it"))
+            with contextlib.suppress(Disconnected):
+                tabs.cdp.wait(lambda: not tab.traffic.bodies_due or tab.blocked, 0.2)
+        return [tabs.happened.popleft() for _ in range(len(tabs.happened))]
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        tabs = self._tabs
+        if topic is Topic.CLIPBOARD:
+            return [surroundings.clipboard(tabs)]
+        pages = [f"{app.title} {app.url[:200]}" for app in tabs.listed().values()]
+        with tabs.cdp.changed:
+            lines = {
+                Topic.APPS: pages,
+                Topic.APP: pages if about else pages[-1:],
+                Topic.LOGS: list(tabs.logs),
+                Topic.CRASHES: list(tabs.crashes),
+            }[topic]
+        return [line for line in lines if about.casefold() in line.casefold()]
+
+    def halt(self) -> None:
+        super().halt()
+        if tabs := self._opened:
+            tabs.cdp.wake()
+
+
+def _app(tab: Tab, title: str) -> App:
+    url = tab.url if "://" in tab.url[:20] else tab.url.partition(",")[0]  # data: holds the page
+    return App(origin(url), title=title, url=url)
+
+
+def _catch_choosers(tab: Tab, enabled: bool) -> None:
+    """Only during a step: between steps, a person at the window gets the system's own dialog."""
+    for session in list(tab.sessions):
+        tab.cdp.post("Page.setInterceptFileChooserDialog", session, enabled=enabled)
