@@ -1,22 +1,29 @@
 """A quick, coarse search for the places that may show a pattern."""
 
 import math
+import os
 from collections.abc import Iterator
-from itertools import groupby
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from opposable.vision.likeness import Floats, Pattern, Place
+from opposable.vision.likeness import Box
+from opposable.vision.pattern import Floats, Pattern
+
+Spectrum = NDArray[np.complexfloating[Any, Any]]
 
 SCALES = [1.12**step for step in range(-10, 11)]  # a third to three times
-COARSE = 11  # the pattern is sought at between this and twice this many pixels across
-SMALLEST = 10  # shrunk any further, it would resemble too much
+COARSE = 9  # the pattern is sought at between this and twice this many pixels across
+SMALLEST = 10  # shrunk any further, it would resemble too much; more on a 4K screen
 PROMISING = 0.6
 MOST = 300  # at each scale
 
 
-def candidates(screen: Image.Image, pattern: Pattern) -> list[Place]:
+def candidates(screen: Image.Image, pattern: Pattern) -> list[Box]:
     """The most promising first."""
     grey = screen.convert("L")
     width, height = pattern.size
@@ -24,23 +31,26 @@ def candidates(screen: Image.Image, pattern: Pattern) -> list[Place]:
     scales = [
         scale
         for scale in SCALES
-        if (scale >= 1 or across * scale >= SMALLEST)
+        if (scale >= 1 or across * scale >= max(SMALLEST, max(screen.size) / 220))
         and max(width * scale / screen.width, height * scale / screen.height) <= 1.06
     ]
-    found: list[tuple[float, Place]] = []
-    for shrink, group in groupby(
-        scales, lambda s: 2 ** int(math.log2(max(1, across * s / COARSE)))
-    ):
-        level = _Level(grey.reduce(shrink))
-        for scale in group:
-            w = min(level.width, max(2, round(width * scale / shrink)))
-            h = min(level.height, max(2, round(height * scale / shrink)))
-            scores = level.correlate(*pattern.outline((w, h)))
-            found += [
-                (score, Place((x + w / 2) * shrink, (y + h / 2) * shrink, scale))
-                for score, x, y in _peaks(np.abs(scores) if pattern.silhouette else scores, w, h)
-            ]
-    return [place for _, place in sorted(found, reverse=True)]
+    shrinks = {scale: max(1, int(across * scale / COARSE)) for scale in scales}
+    levels = {shrink: _Level(grey.reduce(shrink)) for shrink in set(shrinks.values())}
+
+    def search(scale: float) -> list[tuple[float, Box]]:
+        shrink = shrinks[scale]
+        level = levels[shrink]
+        w = min(level.width, max(2, round(width * scale / shrink)))
+        h = min(level.height, max(2, round(height * scale / shrink)))
+        scores = level.correlate(*pattern.outline((w, h)))
+        half = np.array([-width, -height, width, height]) * scale / 2
+        return [
+            (score, tuple((np.tile([x + w / 2, y + h / 2], 2) * shrink + half).tolist()))
+            for score, x, y in _peaks(np.abs(scores) if pattern.on_plain else scores, w, h)
+        ]
+
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        return [box for _, box in sorted(chain(*pool.map(search, scales)), reverse=True)]
 
 
 class _Level:
@@ -61,7 +71,7 @@ class _Level:
         shades = shades - (shades * weights).sum()
         shades /= max(1.0, math.sqrt((shades * shades * weights).sum()))
 
-        def slide(spectrum: np.ndarray, kernel: np.ndarray) -> Floats:
+        def slide(spectrum: Spectrum, kernel: Spectrum) -> Floats:
             whole = np.fft.irfft2(spectrum * kernel, self._shape).astype(np.float32, copy=False)
             return whole[: self.height - height + 1, : self.width - width + 1]
 

@@ -14,12 +14,12 @@ from opposable.vision.network import Network
 Mask = NDArray[np.bool_]
 
 # The picture is examined in tiles, so that blank and unchanged parts cost nothing.
-TILE = 416
-MARGIN = 16  # context around a tile
+TILE = 448
+MARGIN = 32  # context around a tile
 STRIDE = 32  # the network takes multiples of this
 LIKELY = 0.3
 LARGE = 1_500_000  # pixels, above which half the resolution is tried first
-SMALL_TEXT = 22  # a line lower than this is not found reliably at half the resolution
+SMALL_TEXT = 30  # where most lines are lower than this, half the resolution loses some
 GROWTH = 1.6  # the network marks only a line's core; this is PaddleOCR's "unclip ratio"
 
 
@@ -32,7 +32,7 @@ class Detector:
     def lines(self, image: Image) -> list[Rect]:
         if image.width * image.height > LARGE:
             lines = [line.scaled(2) for line in self._lines(image.reduce(2))]
-            if lines and np.quantile([line.height for line in lines], 0.2) >= SMALL_TEXT:
+            if lines and np.median([line.height for line in lines]) >= SMALL_TEXT:
                 return [line.clip(Rect(0, 0, *image.size)) for line in lines]
         return self._lines(image)
 
@@ -50,11 +50,15 @@ class Detector:
 
         corners = product(range(0, image.width, TILE), range(0, image.height, TILE))
         list(self._pool.map(mark, (Rect(x, y, x + TILE, y + TILE).clip(whole) for x, y in corners)))
-        return [
-            _grown(core, round(GROWTH * core.area / (2 * (core.width + core.height)))).clip(whole)
-            for core in _islands(text)
-            if min(core.width, core.height) >= 3
-        ]
+        return _joined(
+            [
+                _grown(core, round(GROWTH * core.area / (2 * (core.width + core.height)))).clip(
+                    whole
+                )
+                for core in _islands(text)
+                if min(core.width, core.height) >= 3
+            ]
+        )
 
     def _examine(self, tile: Image) -> NDArray[np.uint8]:
         """One bit a pixel: is it in the core of a line?"""
@@ -73,6 +77,28 @@ def runs(flags: Mask) -> list[tuple[int, int]]:
 
 def _grown(box: Rect, by: int) -> Rect:
     return Rect(box.left - by, box.top - by, box.right + by, box.bottom + by)
+
+
+def _joined(pieces: list[Rect]) -> list[Rect]:
+    """The network breaks some lines at a space. Whether they hold two labels is decided later."""
+    lines: list[Rect] = []
+    for piece in sorted(pieces):
+        for place, line in enumerate(lines):
+            height = max(line.height, piece.height)
+            if piece.left - line.right < height / 4 and line.clip(piece).height > 0.7 * height:
+                top, bottom = min(line.top, piece.top), max(line.bottom, piece.bottom)
+                lines[place] = Rect(line.left, top, max(line.right, piece.right), bottom)
+                break
+        else:
+            lines.append(piece)
+    # A tile that sees only the feet of a line's letters may take them for a line of their own.
+    return [
+        line
+        for line in lines
+        if not any(
+            other.height > line.height and 2 * other.clip(line).area > line.area for other in lines
+        )
+    ]
 
 
 def _islands(mask: Mask) -> list[Rect]:

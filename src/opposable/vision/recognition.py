@@ -15,8 +15,9 @@ from opposable.vision.network import Network
 HEIGHT = 48  # of the network's input
 WIDEST = 4800
 SURE = 0.6
-# A lone character is often an icon that looks like one: a magnifier like Q, a square like 口.
-SURE_ALONE = 0.85
+SURE_ALONE = 0.85  # a lone character is often an icon that looks like one
+# With no word around them these can't be told apart, so each has the chance of all together.
+TWINS = ("0Oo", "1Il|", "xX×", "-−—–_", "+十", *(c + c.upper() for c in "cksuvwz"))
 # In character widths. One space leaves less than this even in a fixed-width font, after a comma.
 APART = 1.75
 
@@ -31,6 +32,10 @@ class Recogniser:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._alphabet = ["", *network.metadata["character"].splitlines(), " "]
+        groups = [
+            [i for i, one in enumerate(self._alphabet) if one and one in twins] for twins in TWINS
+        ]
+        self._twins = {index: group for group in groups for index in group}
         self._letters = Memo(self._decode, 4096)
 
     def read(self, image: Image, line: Rect) -> list[tuple[str, Rect]]:
@@ -53,16 +58,20 @@ class Recogniser:
         chances = self._network(crop.resize((width, HEIGHT), Resampling.BICUBIC))
         best = chances.argmax(axis=1)
         return tuple(
-            Letter(self._alphabet[best[at]], (at + 0.5) / len(best), float(chances[at, best[at]]))
+            Letter(
+                self._alphabet[best[at]],
+                (at + 0.5) / len(best),
+                float(chances[at, self._twins.get(best[at], best[at])].sum()),
+            )
             for at in np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0)).tolist()
         )
 
 
 def _text(letters: tuple[Letter, ...]) -> str:
     chances = [letter.chance for letter in letters if letter.text != " "]
-    if not chances or np.mean(chances) < (SURE if len(chances) > 1 else SURE_ALONE):
-        return ""
-    return " ".join("".join(letter.text for letter in letters).split())
+    text = " ".join("".join(letter.text for letter in letters).split())
+    needed = SURE if len(text) > 1 else SURE_ALONE
+    return text if text and np.mean(chances) >= needed else ""
 
 
 def _ink(image: Image, line: Rect) -> tuple[Mask, Mask]:
@@ -126,7 +135,7 @@ def _cuts(ink: Mask, borders: Mask, letters: tuple[Letter, ...], left: int, box:
     ]
     pitch = np.clip(np.mean(pitches) if pitches else 0, 0.45 * box.height, 0.9 * box.height)
     cuts = []
-    for (_, start), (stop, _) in pairwise(runs(ink.any(axis=0))):
+    for (_, start), (stop, _) in pairwise(runs(np.asarray(ink.any(axis=0)))):
         before = [text for x, text in placed if x < (start + stop) / 2 and text != " "][-1:]
         # Full-width punctuation leaves most of its square empty.
         roomy = any(_is_wide(text) and not text.isalnum() for text in before)

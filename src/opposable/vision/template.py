@@ -20,13 +20,14 @@ def find_picture(image: Image.Image, picture: Path) -> list[Rect]:
     """Every place that really shows `picture`, the closest likeness first."""
     require("Finding a picture", "numpy")
     from opposable.vision.correlation import candidates
-    from opposable.vision.likeness import Pattern, confirmed
+    from opposable.vision.likeness import confirmed
+    from opposable.vision.pattern import patterns
 
-    pattern = Pattern(_load(picture))
-    if pattern.blank:
+    if not (ways := patterns(_load(picture))):
         raise UsageError(f"{picture} is one flat colour, which would match anywhere.", _CURE)
     screen = image.convert("RGB")
-    return confirmed(screen, pattern, candidates(screen, pattern))
+    found = (confirmed(screen, way, candidates(screen, way)) for way in ways)
+    return next(filter(None, found), [])
 
 
 def _load(path: Path) -> Image.Image:
