@@ -1,3 +1,17 @@
 """Eyes and hands for AI models on any screen."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from opposable.api import Answer, Connection, OpposableError, StepFailed, connect
+
 __version__ = "0.1.0"
+__all__ = ["Answer", "Connection", "OpposableError", "StepFailed", "connect"]
+
+
+def __getattr__(name: str) -> object:
+    # On use, so that a command pays only for what it needs.
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module("opposable.api"), name)

@@ -101,6 +101,7 @@ class Droid(Section, frozen=True):
     default_auto: str = ""
     default_model: str = ""
     additional_args: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # where tasks may run; empty means anywhere
     timeout_secs: float | None = None
     max_timeout_secs: float | None = None
 

@@ -41,5 +41,9 @@ class OutcomeUnknown(OpposableError):
     """An action was sent but its answer was lost. It must never be sent again by a retry."""
 
 
+class Unmet(OpposableError):
+    """The action was sent, but what should have followed did not."""
+
+
 class Stopped(OpposableError):
     """The person stopped everything, or the client cancelled this call."""

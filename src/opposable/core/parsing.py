@@ -71,7 +71,7 @@ class _Written(_Aim):
 
 def parse_steps(written: object) -> tuple[Step, ...]:
     """All are checked before any runs."""
-    if isinstance(written, str):  # small models send the list as JSON text
+    if isinstance(written, str | bytes):  # small models send the list as JSON text
         try:
             written = json.loads(written)
         except (ValueError, RecursionError) as error:
@@ -109,7 +109,7 @@ def _parse(one: object) -> Step:
     except UnicodeEncodeError:
         raise UsageError("Its text is not valid Unicode.", "Send it as UTF-8.") from None
     action, value = parse_action(written.action), written.value
-    target, to = _target(written), written.to and _target(written.to)
+    target, to = _target(written), _target(written.to or _Aim())
     if action in NEEDS_TARGET and not target:
         raise UsageError(f"{action} needs a target.", "Give element, label or at.")
     if target and action not in TAKES_TARGET:
@@ -133,7 +133,9 @@ def _tidy(one: Any) -> Any:
     if not isinstance(one, Mapping):
         return one
     tidy = {
-        key: str(item) if key in ("value", "label", "expect") and type(item) in (int, float) else item
+        key: str(item)
+        if key in ("value", "label", "expect") and type(item) in (int, float)
+        else item
         for key, item in one.items()
         if item not in (None, "", [], {}) or (key == "value" and item == "")
     }

@@ -59,5 +59,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     times: int = 1  # taps or key presses, with no settling between them
     seconds: float | None = None  # how long a gesture takes, or the gap between repeats
     arguments: dict[str, str | bool | int | float] = {}  # for `launch`
+    app: str = ""  # whose permission `set` sets; the one in front if empty
     secret: bool = False  # `value` must reach no answer and no file
-    literal: bool = False  # a `${NAME}` in `value` is text, not a secret
+    # Written in advance, so it does not rest on what was last seen, and `${NAME}` in it is text.
+    literal: bool = False

@@ -14,6 +14,7 @@ class Role(StrEnum):
     DIALOG = "dialog"  # modal: what lies behind it can't be reached
     MENU = "menu"  # an open pop-up, which covers only its own bounds
     KEYBOARD = "keyboard"
+    STATUS = "status"  # the system's status bar
     LIST = "list"
     ROW = "row"
     CELL = "cell"
@@ -59,6 +60,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     scrollable: bool = False
     beyond: str = ""  # what scrolling would reach, where the platform knows: "3 screens below"
     covered: bool = False  # the platform's own hit test says that something else is on top
+    layer: int = 0  # among siblings, a higher one is drawn later; 0 where the platform doesn't say
     from_pixels: bool = False
     # The transport's own name for this very object while it lives, where the platform has one.
     # Two nodes with different handles are never the same element.

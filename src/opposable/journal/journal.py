@@ -39,11 +39,15 @@ class Journal:
         self.database.close()
 
     def begin_run(self, run: Run) -> int:
-        row = msgspec.structs.asdict(replace(run, started=run.started or time.time())) | {"id": None}
+        row = msgspec.structs.asdict(replace(run, started=run.started or time.time())) | {
+            "id": None
+        }
         sql = f"INSERT INTO runs ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return int(self.database.rows(f"{sql} RETURNING id", *row.values())[0][0])
 
-    def end_run(self, run: int, outcome: Outcome | None, summary: str = "", tokens: int = 0) -> None:
+    def end_run(
+        self, run: int, outcome: Outcome | None, summary: str = "", tokens: int = 0
+    ) -> None:
         """With no `outcome`, the run ended as its last step did, and when."""
         self.database.rows(
             """UPDATE runs SET summary = ?2, tokens = IIF(?3, ?3, tokens),
@@ -142,7 +146,9 @@ class Journal:
 
     def _steps(self, where: str, *values: object) -> list[StepRecord]:
         rows = self.database.rows(f"SELECT id, outcome, record FROM steps WHERE {where}", *values)
-        return [replace(_decode_step(text), id=id_, outcome=Outcome(end)) for id_, end, text in rows]
+        return [
+            replace(_decode_step(text), id=id_, outcome=Outcome(end)) for id_, end, text in rows
+        ]
 
     def _requests(self, where: str, *values: object) -> list[StoredRequest]:
         rows = self.database.rows(f"SELECT id, step, record FROM requests WHERE {where}", *values)

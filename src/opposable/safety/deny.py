@@ -23,7 +23,8 @@ _LABELS = (
         RESET,
         r"factory (data )?reset|(reset|restore)( to)? factory|erase all (data|content)"
         r"|^erase (everything|iphone|ipad|mac)$|^reset (this pc|phone|tablet|device)$|powerwash"
-        r"|恢复出厂|恢復原廠|抹掉所有内容|清除所有数据|出荷時(の設定|設定)?に|すべてのデータを消去|공장 초기화"
+        r"|恢复出厂|恢復原廠|抹掉所有内容|清除所有数据"
+        r"|出荷時(の設定|設定)?に|すべてのデータを消去|공장 초기화"
         r"|werkseinstellungen|werkszustand|(configuration|valeurs|paramètres) d.usine"
         r"|(estado|datos|valores|ajustes|configuração|padrão) de fábrica|заводск\w+ настро",
         "",

@@ -131,9 +131,7 @@ class Numbering:
         pair(_among_twins, same)
         pair(
             lambda some: list(map(_outline, some)),
-            lambda was, now: (
-                self.ticking.same(words(old[was]), words(new[now])) and same(was, now)
-            ),
+            lambda was, now: self.ticking.same(words(old[was]), words(new[now])) and same(was, now),
         )
         return numbers
 

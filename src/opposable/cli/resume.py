@@ -1,0 +1,11 @@
+import click
+
+from opposable.cli import options
+from opposable.host.messages import Switch
+
+
+@click.command("resume", epilog="Example: opposable resume")
+def command() -> None:
+    """Let runs go on after a stop or a pause."""
+    options.flip(Switch.RESUME)
+    click.echo("Resumed.")

@@ -1,0 +1,277 @@
+"""Finds a step's target on the screen as it is now, or refuses: never the wrong element."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opposable.core.errors import Disconnected, NotFound, OpposableError, Refused
+from opposable.core.geometry import Point, Rect
+from opposable.core.steps import Action, Step, Target
+from opposable.core.tree import Node, Role
+from opposable.device import eyes
+from opposable.device.caller import Caller
+from opposable.device.files import working_file
+from opposable.device.settle import Settler
+from opposable.device.sight import Sight
+from opposable.screen.element import Element, Screen
+from opposable.screen.elements import read_screen
+from opposable.screen.labels import match_label, nearest
+from opposable.screen.listing import describe, quote
+from opposable.screen.numbering import words
+from opposable.screen.selecting import describe_selector, select
+from opposable.screen.ticking import shape
+from opposable.transports.primitives import Reveal
+
+PICTURE = "image:"
+_TICK = 1.3  # long enough to see a countdown move once more
+_SELECTOR_TIMEOUT = 5.0
+
+
+class Aim(Struct, frozen=True):
+    point: Point  # the device's own units
+    element: Element | None = None  # for bare coordinates, whatever lies there
+    direct: bool = True  # the element itself was named
+
+    @property
+    def node(self) -> Node | None:
+        element = self.element
+        return element.node if element and self.direct and not element.node.from_pixels else None
+
+
+class Aiming:
+    """One step's search. `known` is the screen that the caller had in mind."""
+
+    def __init__(
+        self, sight: Sight, settler: Settler, caller: Caller, known: Screen | None
+    ) -> None:
+        self._sight, self._settler, self._caller, self._known = sight, settler, caller, known
+
+    def refresh(self, targets: tuple[Target, ...]) -> Screen:
+        """The screen now, at rest."""
+        sight = self._sight
+        if sight.transport.pace.reads_settled:
+            return sight.screen if sight.screen and self._still_true(targets) else sight.look()
+        reading = sight.read()
+        if targets and sight.reading and not reading.same(sight.reading):
+            return self._settler.settle(self._caller.check, 0, first=reading)[0]
+        return sight.adopt(reading)
+
+    def check_focus(self, step: Step) -> None:
+        """Keys go to whatever is in front, so that must be what the caller saw."""
+        known, now = self._known, self._screen
+        if known is None or (step.action is Action.PRESS and step.value == "home"):
+            return
+        windows = [[one.handle for one in end.tree.windows[-1:]] for end in (known, now)]
+        another = self._sight.transport.private and windows[0] != windows[1]
+        if another or known.tree.app.id != now.tree.app.id or now.dialog > known.dialog:
+            raise Refused(
+                "Something else has come to the front since you saw the screen.",
+                "If the keys are meant for it, send the step again.",
+            )
+
+    def aim(
+        self, target: Target, prefer: frozenset[Role], timeout: float | None, usable: bool = True
+    ) -> Aim:
+        """Unless `usable`, it need only be there: a disabled list still scrolls."""
+        screen = self._screen
+        if target.at:
+            return self._at(screen, target.at)
+        element = self._find(target, prefer, timeout)
+        # Scrolling also brings a control out from under a sticky header.
+        liftable = usable and not element.point and Reveal in self._sight.transport.primitives
+        if "offscreen" in element.states or liftable:
+            element = self._reveal(element, target, prefer)
+        if usable and "disabled" in element.states and not target.selector:
+            raise Refused(f"{describe(element)} is disabled.", "Do first whatever enables it.")
+        point = element.point or (None if usable else element.bounds.centre)
+        if point is None:
+            cure = "Hide the keyboard" if self._screen.tree.keyboard else "Close what covers it"
+            raise Refused(f"{describe(element)} is covered.", f"{cure}, or scroll.")
+        if target.anchor:
+            box, (across, down) = element.bounds, target.anchor
+            point = Point(box.left + int(box.width * across), box.top + int(box.height * down))
+        return Aim(point, element)
+
+    @property
+    def _screen(self) -> Screen:
+        return self._sight.screen or self._sight.look()
+
+    def _still_true(self, targets: tuple[Target, ...]) -> bool:
+        """Where a reading takes seconds, whether the last one can be trusted for these targets."""
+        if not self._sight.current:
+            return False
+        with suppress(Refused):
+            return all(map(self._sight.transport.unmoved, self._areas(targets)))
+        return False
+
+    def _areas(self, targets: tuple[Target, ...]) -> Iterator[Rect]:
+        screen = self._screen
+        for target in targets:
+            if target.at:
+                x, y = screen.to_device(target.at)
+                element = element_at(screen, Point(x, y))
+                yield element.bounds if element else Rect(x - 24, y - 24, x + 24, y + 24)
+            elif element := _lookup(screen, target, frozenset()):
+                yield element.row_bounds or element.bounds
+            else:
+                raise NotFound("")
+
+    def _at(self, screen: Screen, at: Point) -> Aim:
+        width, height = screen.size
+        if self._known and self._known.size != screen.size:
+            raise Refused(f"The screen is now {width}x{height}.", "Look again for coordinates.")
+        if not Rect(0, 0, width + 1, height + 1).holds(at):
+            raise Refused(f"{list(at)} is off the {width}x{height} screen.", "Use a number.")
+        x, y = screen.to_device(at)
+        point = Point(min(x, screen.tree.size.width - 1), min(y, screen.tree.size.height - 1))
+        return Aim(point, element_at(screen, point), direct=False)
+
+    def _find(self, target: Target, prefer: frozenset[Role], timeout: float | None) -> Element:
+        if target.element:
+            element = self._numbered(target.element)
+            if target.label:
+                alone = replace(self._screen, elements=(element,))
+                try:
+                    match_label(alone, target.label)
+                except NotFound:
+                    cause = f"{describe(element)} is not {quote(target.label)}."
+                    raise Refused(cause, "Give a number or a label, not both.") from None
+            return element
+        if target.selector:
+            return self._selected(target, _SELECTOR_TIMEOUT if timeout is None else timeout)
+        label = target.label or ""
+        if label.startswith(PICTURE):
+            return self._pictured(label.removeprefix(PICTURE))
+        try:
+            return match_label(self._screen, label, target.within, prefer)
+        except NotFound:
+            for screen in self._further():
+                with suppress(NotFound):
+                    return match_label(screen, label, target.within, prefer)
+            raise
+
+    def _further(self) -> Iterator[Screen]:
+        """Where else a label may be: beyond the viewport, or only in the pixels."""
+        screen, transport = self._screen, self._sight.transport
+        if Reveal in transport.primitives:
+            yield self._sight.survey()
+        try:
+            image = transport.capture()
+            tree = eyes.with_words(screen, image, [eyes.front(screen)], transport.context)
+        except Disconnected:
+            raise
+        except OpposableError:
+            return
+        seen = read_screen(tree)
+        yield replace(seen, elements=tuple(one for one in seen.elements if one.node.from_pixels))
+
+    def _numbered(self, number: int) -> Element:
+        numbering, known = self._sight.numbering, self._known
+        held = numbering.holder(number)
+        if held is None or self._caller.view.stale:
+            raise NotFound(f"There is no {number}.", "Use a number from the screen below.")
+        element = by_number(self._screen, number)
+        if element and known and not element.row and _replaced(known, self._screen, element):
+            raise Refused(
+                "The screen has changed since you saw it.",
+                f"If you still want {describe(element)}, send the step again.",
+            )
+        if not element and held.node.handle and Reveal in self._sight.transport.primitives:
+            element = by_number(self._sight.survey(), number)
+        if element:
+            return element
+        other = numbering.successor(held, self._screen)
+        if other and numbering.ticking.same(words(held), words(other), proven=False):
+            ticked = self._await_tick(held, other)
+            if ticked:
+                return ticked
+            other = numbering.successor(held, self._screen)
+        cure = f"In its stead is {describe(other)}." if other else "Pick from the screen below."
+        raise NotFound(f"{describe(held)} is no longer on the screen.", cure)
+
+    def _await_tick(self, held: Element, other: Element) -> Element | None:
+        sight = self._sight
+        deadline = time.monotonic() + _TICK
+        while not sight.numbering.ticking.same(words(held), words(other)):
+            if time.monotonic() > deadline:
+                return None
+            self._caller.check()
+            if sight.transport.wait(0.05):
+                sight.look()
+        now = sight.numbering.successor(held, self._screen)
+        return now if now and sight.numbering.ticking.same(words(held), words(now)) else None
+
+    def _selected(self, target: Target, timeout: float) -> Element:
+        selector = target.selector
+        assert selector
+        element = select(self._screen, selector)
+        if element is None and timeout:
+            screen, _ = self._settler.settle(
+                self._caller.check,
+                0,
+                lambda reading: select(self._sight.adopt(reading), selector) is not None,
+                timeout,
+            )
+            element = select(screen, selector)
+        if element is None:
+            near = "; ".join(
+                map(describe, nearest(self._screen, selector.text or selector.id or ""))
+            )
+            cause = f"Nothing matches {describe_selector(selector)}."
+            raise NotFound(cause, f"Nearest: {near}" if near else "")
+        return element
+
+    def _pictured(self, name: str) -> Element:
+        screen = self._screen
+        picture = working_file(name, self._caller.context, confined=False)
+        matches = eyes.find_picture(screen, self._sight.transport.capture(), picture)
+        if not matches:
+            raise NotFound(f"{quote(name)} is not on the screen.", "Crop it from a new screenshot.")
+        if len(matches) > 1:
+            places = ", ".join(
+                str(list(screen.to_public(one.bounds.centre))) for one in matches[:8]
+            )
+            raise Refused(f"{quote(name)} shows at {places}.", "Pick one with at.")
+        return matches[0]
+
+    def _reveal(self, element: Element, target: Target, prefer: frozenset[Role]) -> Element:
+        sight = self._sight
+        if Reveal in sight.transport.primitives:
+            sight.touch()
+            sight.transport.perform(Reveal(element.node))
+            screen, _ = self._settler.settle(self._caller.check, 0)
+            handle = element.node.handle
+            same = [one for one in screen.elements if handle and one.node.handle == handle]
+            shown = same[0] if same else _lookup(screen, target, prefer)
+            if shown and shown.label == element.label:
+                return shown
+        raise Refused(f"{describe(element)} is off the screen.", "scroll, with expect set to it.")
+
+
+def by_number(screen: Screen, number: int | None) -> Element | None:
+    return next((one for one in screen.elements if number and one.number == number), None)
+
+
+def element_at(screen: Screen, point: Point) -> Element | None:
+    under = [one for one in screen.elements if one.point and one.bounds.holds(point)]
+    return min(under, key=lambda one: (not one.control, one.bounds.area), default=None)
+
+
+def _lookup(screen: Screen, target: Target, prefer: frozenset[Role]) -> Element | None:
+    if target.element:
+        return by_number(screen, target.element)
+    if target.selector:
+        return select(screen, target.selector)
+    return match_label(screen, target.label or "", target.within, prefer)
+
+
+def _replaced(known: Screen, now: Screen, element: Element) -> bool:
+    """Whether a lookalike may have taken the element's place, as "Next" does on the next page."""
+    was = by_number(known, element.number)
+    if known is now or (was and was.node.handle and was.node.handle == element.node.handle):
+        return False
+    old, new = ({shape(e.label) for e in one.elements if not e.control} for one in (known, now))
+    return bool(was) and 2 * len(old & new) < len(old) and bool(new - old)

@@ -1,0 +1,88 @@
+"""What is typed, whether it is a secret, and whether it arrived."""
+
+import re
+import unicodedata
+
+from opposable.core.context import Context
+from opposable.core.errors import Refused
+from opposable.core.steps import Step
+from opposable.core.tree import Role
+from opposable.device.aiming import by_number
+from opposable.screen.element import Element, Screen
+
+FIELDS = frozenset((Role.FIELD, Role.PASSWORD))
+_SECRET_NAME = re.compile(r"\$\{(\w+)\}")
+# A password that the user chose to show is in a plain field.
+_SECRET_LABEL = re.compile(r"password|passcode|passphrase|passwort|\bpin\b|密码|パスワード", re.I)
+_LONG = 1000  # from here on, platforms may give only a part of a field's content
+
+
+def fill_secrets(step: Step, context: Context) -> str:
+    """Only listed names are secrets: any other `${…}` is text like the rest."""
+    secrets = context.secrets()
+
+    def fill(found: re.Match[str]) -> str:
+        if found[1] in context.config.secrets and found[1] not in secrets:
+            raise Refused(f"The secret {found[1]} has no value.", "Set it in the environment.")
+        return secrets.get(found[1], found[0])
+
+    text = step.value or ""
+    return text if step.literal else _SECRET_NAME.sub(fill, text)
+
+
+def focused_field(screen: Screen) -> Element | None:
+    return next((e for e in screen.elements if e.role in FIELDS and "focused" in e.states), None)
+
+
+def holds_secrets(field: Element) -> bool:
+    return field.role is Role.PASSWORD or bool(
+        field.role is Role.FIELD and len(field.label) < 40 and _SECRET_LABEL.search(field.label)
+    )
+
+
+def field_after(field: Element | None, screen: Screen) -> Element | None:
+    """The field that was typed in, on a later screen, numbered or not."""
+    if field is None:
+        return focused_field(screen)
+    fields = [one for one in screen.elements if one.role in FIELDS]
+    if field.node.handle:
+        return next((one for one in fields if one.node.handle == field.node.handle), None)
+    alike = [one for one in fields if one.node.id == field.node.id]
+    named = [one for one in alike if one.label == field.label]
+    placed = [one for one in alike if one.bounds.holds(field.bounds.centre)]
+    focused = [one for one in named or alike if "focused" in one.states]
+    chosen = named if len(named) == 1 else focused or placed
+    return by_number(screen, field.number) or next(iter(chosen), None)
+
+
+def arrived(text: str, field: Element, screen: Screen, replaced: bool) -> bool:
+    """Allows for what fields do to text: spaces in a card number, capitals, one box a digit."""
+    content = field.value or ""
+    if field.role is Role.PASSWORD:
+        # Some platforms hide even the length, and count in UTF-16.
+        lengths = {len(text), len(text.encode("utf-16-le")) // 2}
+        fits = len(content) in lengths if replaced else len(content) >= len(text)
+        return field.value is None or fits
+    if "\n" in text or "\t" in text:  # these may have sent the form, or moved to another field
+        if _letters(text) not in _letters(content):
+            return "\n" not in content or len(content) >= _LONG
+        return True
+    if content.strip("…") and content.strip("…") != content and content.strip("…") in text:
+        return True  # a scrolled editor shows a part of it
+    if (content == text) if replaced else (text in content):
+        return True
+    wanted, got = _letters(text), _letters(content)
+    if wanted and (
+        wanted == got or (wanted in got and (not replaced or "focused" in field.states))
+    ):
+        return True
+    boxes = "".join(one.value or "" for one in screen.elements if one.role is Role.FIELD)
+    return bool(wanted) and (
+        (len(content) == 1 and text in boxes) or (len(content) >= _LONG and len(text) >= _LONG // 2)
+    )
+
+
+def _letters(text: str) -> str:
+    """Less what a field may add or change: spacing, punctuation and case."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(one for one in folded if unicodedata.category(one)[0] not in "PZC")

@@ -1,0 +1,46 @@
+"""Applies the deny list to a step that is about to be sent."""
+
+import re
+
+from opposable.core.steps import Action
+from opposable.core.tree import App
+from opposable.device.gestures import Plan
+from opposable.safety import deny
+from opposable.safety.commands import check_command
+from opposable.screen.element import Element
+
+_TERMINAL = re.compile(r"term|konsole|console|shell|\bcmd\b|alacritty|kitty|ghostty|ssh", re.I)
+_NAMES_AN_APP = (Action.LAUNCH, Action.STOP, Action.RESET)
+_ACTIVATES = (Action.TAP, Action.DOUBLE_TAP, Action.LONG_PRESS, Action.SELECT, Action.SWIPE)
+_LEAVES = ("back", "home", "recents", "escape", "alt+tab")
+_CONFIRMS = re.compile(r"(.*\+)?(enter|return|space| |dpad.?center|keycode_\w+)", re.I)
+
+
+def guard(plan: Plan, private: bool) -> None:
+    """On a `private` device, the person's own computer, any window may hold a terminal."""
+    action, app, rules = plan.step.action, plan.screen.tree.app, plan.context.config.deny
+    if action in _NAMES_AN_APP:
+        deny.check_app(App(plan.value, plan.value.rpartition(".")[2]), rules)
+        if private:
+            check_command(plan.value, rules)
+    elif action is Action.OPEN:
+        deny.check_url(plan.value, rules)
+    elif action is not Action.WAIT and not (action is Action.PRESS and plan.value in _LEAVES):
+        deny.check_app(app, rules)
+    entered = action is Action.TYPE or (action is Action.SET and "clipboard" in plan.value[:12])
+    if entered and (private or _TERMINAL.search(f"{app.id} {app.name}")):
+        check_command(plan.value if action is Action.TYPE else plan.value.partition("=")[2], rules)
+    labels = [text for element in _activated(plan) for text in (element.label, *element.texts[:1])]
+    for label in labels + [plan.value] * (action is Action.SELECT):
+        words = (text for element in plan.screen.elements for text in element.texts)
+        deny.check_label(label, [app.title, *words], rules)
+
+
+def _activated(plan: Plan) -> list[Element]:
+    action = plan.step.action
+    if plan.target:
+        touches = action in _ACTIVATES or action in (Action.TYPE, Action.DRAG, Action.UPLOAD)
+        return [plan.target.element] if touches and plan.target.element else []
+    if (action is Action.PRESS and _CONFIRMS.fullmatch(plan.value)) or action is Action.TYPE:
+        return [element for element in plan.screen.elements if "focused" in element.states]
+    return []

@@ -1,0 +1,104 @@
+"""Answers `query` for one device."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from opposable.core.errors import NotFound, UsageError
+from opposable.core.masking import Masker, mask_credentials
+from opposable.device.aiming import by_number
+from opposable.device.showing import masked
+from opposable.device.sight import Sight
+from opposable.device.telling import request_line
+from opposable.journal.journal import Journal
+from opposable.screen.labels import match_label
+from opposable.screen.listing import describe, quote
+from opposable.transports.contract import Topic
+
+MOST_LINES = {Topic.APPS: 300, Topic.CRASHES: 80}
+LINES = 50
+LONGEST_LINE = 400
+LONGEST_TEXT = 20_000
+_SEARCHED = 1000  # how far back `history` and `network` look
+_BODY = 2000
+
+
+def ask(what: str, about: str, device: str, sight: Sight, journal: Journal, masker: Masker) -> str:
+    if what == "element":
+        return _element(about, sight, masker)
+    if what == "network":
+        return _network(about, device, journal)
+    if what == "history":
+        steps = journal.history(device, _SEARCHED)
+        lines = [f"{step.title}: {step.outcome}" for step in steps]
+        return _tail([line for line in lines if about.casefold() in line.casefold()], LINES)
+    if what == "notes":
+        notes = journal.notes.about(about or sight.look().tree.app.id)
+        return _tail([f"unverified: {note.text}" for note in notes], LINES)
+    topic = Topic(what)
+    lines = [mask_credentials(masker.text(line)) for line in sight.transport.query(topic, about)]
+    if topic is Topic.CLIPBOARD:
+        return "\n".join(map(quote, _cut("\n".join(lines), LONGEST_TEXT).splitlines())) or "empty"
+    return _tail(lines, MOST_LINES.get(topic, LINES))
+
+
+def _tail(lines: Sequence[str], most: int) -> str:
+    shown = [quote(_cut(line, LONGEST_LINE)) for line in lines[-most:]]
+    if len(lines) > most:
+        shown.insert(0, f"! {len(lines) - most} earlier lines left out: narrow it with about")
+    return "\n".join(shown) or "none"
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}… ({len(text) - most} more characters)"
+
+
+def _element(about: str, sight: Sight, masker: Masker) -> str:
+    if not about:
+        raise UsageError("query element needs about.", "Give the element's number or label.")
+    screen = masked(sight.look(), masker)
+    if about.isascii() and about.isdigit():
+        element = by_number(screen, int(about[:9]))
+        element = element or by_number(masked(sight.survey(), masker), int(about[:9]))
+        if element is None:
+            raise NotFound(f"There is no {about} on the screen.", "look shows the numbers.")
+    else:
+        element = match_label(screen, about)
+    node = element.node
+    facts = {
+        "role": element.role.value,
+        "text": " | ".join(element.texts),
+        "value": element.value,
+        "states": " ".join(element.states),
+        "options": " | ".join(node.options),
+        "hint": node.hint,
+        "id": node.id,
+        "class": node.kind,
+    }
+    lines = [f"{name}: {quote(_cut(text, LONGEST_TEXT))}" for name, text in facts.items() if text]
+    lines.append(f"bounds: {list(element.bounds.scaled(1 / screen.scale))}")
+    lines += [f"point: {list(screen.to_public(element.point))}"] if element.point else []
+    return "\n".join([describe(element), *lines])
+
+
+def _network(about: str, device: str, journal: Journal) -> str:
+    """`about` is `failed`, words in a request's line, or `#ID` for one request in full."""
+    stored = journal.recent_requests(device, _SEARCHED)
+    with suppress(StopIteration):
+        request = next(one.request for one in stored if about == f"#{one.id}")
+        lines = [request_line(request, full=True)]
+        for side, headers, body in (
+            ("sent", request.request_headers, request.request_body),
+            ("got", request.response_headers, request.response_body),
+        ):
+            lines += [f"{side} {quote(_cut(f'{k}: {v}', LONGEST_LINE))}" for k, v in headers]
+            lines += [f"{side} body: {quote(_cut(body, _BODY))}"] * bool(body)
+        return "\n".join(lines)
+    lines = []
+    for one in stored:
+        line = (
+            f"{request_line(one.request, full=True)} {one.request.seconds * 1000:.0f}ms #{one.id}"
+        )
+        searched = f"{line} {'failed' * one.request.failed}".casefold()
+        if all(word in searched for word in about.casefold().split()):
+            lines.append(line)
+    return _tail(lines, LINES)

@@ -1,0 +1,210 @@
+"""Writes each step to the journal: before it is sent, and again when it has ended."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from opposable.core.errors import (
+    Disconnected,
+    OpposableError,
+    OutcomeUnknown,
+    Refused,
+    Stopped,
+    Unsupported,
+    UsageError,
+)
+from opposable.core.geometry import Point
+from opposable.core.masking import MASK, Masker, mask_credentials
+from opposable.core.records import Event, Happening, Outcome, Request, StepRecord, Traits
+from opposable.core.steps import Action, Step, Target
+from opposable.core.tree import Role
+from opposable.device.aiming import Aim
+from opposable.device.caller import Caller
+from opposable.device.entry import focused_field
+from opposable.device.showing import masked
+from opposable.journal.journal import Journal
+from opposable.screen.diff import diff
+from opposable.screen.element import Screen
+from opposable.screen.selecting import describe_selector, selectors_for
+from opposable.transports.primitives import Primitive
+
+_MOST_TEXTS = 40
+
+
+@dataclass
+class Books:
+    """What all the devices of one host record in."""
+
+    journal: Journal
+    masker: Masker
+    announce: Callable[[StepRecord], None]
+
+    def write(self, record: StepRecord) -> StepRecord:
+        record = self.journal.write(self.masker.within(record))
+        self.announce(record)
+        return record
+
+    def add_requests(self, device: str, requests: list[Request]) -> list[Request]:
+        requests = [self.masker.request(request) for request in requests]
+        if requests:
+            self.journal.add_requests(device, requests)
+        return requests
+
+
+class StepNotes:
+    """All that is learned during one step."""
+
+    def __init__(
+        self, books: Books, device: str, step: Step, caller: Caller, keep: Callable[[Screen], str]
+    ) -> None:
+        self.action = step.action
+        self.before: Screen | None = None
+        self.sent = False
+        self.visible = True  # a change was to be expected
+        self.events: list[Event] = []
+        self.requests: list[Request] = []
+        self._books, self._caller, self._keep, self._step = books, caller, keep, step
+        # Until the field is known, what is typed may be a password.
+        self._hidden = step.action is Action.TYPE or step.secret
+        self.record = StepRecord(
+            run=caller.run,
+            started=time.time(),
+            title="",
+            outcome=Outcome.RUNNING,
+            device=device,
+            reason=caller.reason,
+        )
+
+    @property
+    def crashed(self) -> bool:
+        return any(event.kind is Happening.CRASH for event in self.events)
+
+    @property
+    def title(self) -> str:
+        step, record = self._shown_step(), self.record
+        parts = [step.action.value, _name(step.target, record.target)]
+        parts += [f"to {_name(step.to, record.to)}"] * bool(step.to)
+        parts += [repr(self._books.masker.text(step.value or "")[:60])] * bool(step.value)
+        if step.action in (Action.WAIT, Action.SCROLL):
+            wanted = step.present and describe_selector(step.present)
+            unwanted = step.absent and describe_selector(step.absent)
+            parts += [f"until {step.expect or wanted}"] * bool(step.expect or wanted)
+            parts += [f"until no {step.gone or unwanted}"] * bool(step.gone or unwanted)
+        return self._books.masker.text(" ".join(filter(None, parts)))
+
+    def begin(self, screen: Screen) -> None:
+        self.before = screen
+        app = masked(screen, self._books.masker).tree.app
+        self.record = replace(self.record, app=app, size=screen.size)
+
+    def aimed(self, screen: Screen, target: Aim | None, to: Aim | None) -> None:
+        self.begin(screen)
+        field = focused_field(screen)
+        if self.action is Action.PRESS and field and field.role is Role.PASSWORD:
+            self._hidden = len(self._step.value or "") == 1
+        self.record = replace(
+            self.record,
+            target=_traits(screen, target),
+            to=_traits(screen, to),
+            before=self._keep(screen),
+        )
+
+    def typing(self, text: str, secret: bool, certain: bool) -> None:
+        named = text != self._step.value and not secret  # it is typed as `${NAME}`
+        whole_name = (self._step.value or "").startswith("${") and text != self._step.value
+        self._hidden = not (named or whole_name) and (secret or not certain)
+        self._step = replace(self._step, secret=secret)
+        if secret and self._books.masker.learn(text.rstrip("\r\n\t")):
+            self._books.journal.scrub(self._caller.run, self._books.masker)
+
+    def remark(self, text: str) -> None:
+        self.events.append(Event(Happening.REMARK, text))
+
+    def remember(self, app: str, text: str) -> None:
+        if not app:
+            raise Refused("No app is in front to keep a note on.", "Launch it first.")
+        self._books.journal.notes.add(app, self._books.masker.text(text))
+
+    def sending(self, primitive: Primitive) -> None:
+        ends = (getattr(primitive, name, None) for name in ("point", "start", "end"))
+        screen = self.before
+        points = tuple(screen.to_public(end) for end in ends if screen and isinstance(end, Point))
+        self.record = replace(self.record, points=points or self.record.points)
+        if not self.record.id:
+            self.write()
+
+    def end(self, after: Screen | None, error: OpposableError | None) -> None:
+        self.requests = self._books.add_requests(self.record.device, self.requests)
+        self.record = replace(
+            self.record,
+            seconds=time.time() - self.record.started,
+            outcome=self._outcome(error),
+            error=type(error).__name__ if error else "",
+            events=tuple(self.events),
+            after=self._keep(after) if after else "",
+        )
+        if self.before and after and after is not self.before:
+            old, new = (masked(screen, self._books.masker) for screen in (self.before, after))
+            self.record = replace(
+                self.record,
+                change=diff(old, new),
+                appeared=_only_in(new, old),
+                vanished=_only_in(old, new),
+            )
+
+    def write(self, told: str = "") -> StepRecord:
+        record = replace(self.record, title=self.title, step=self._shown_step(), told=told)
+        self.record = self._books.write(record)
+        return self.record
+
+    def _shown_step(self) -> Step:
+        step = self._step
+        if step.action is Action.OPEN:
+            return replace(step, value=mask_credentials(step.value or ""))
+        return replace(step, value=MASK) if self._hidden and step.value else step
+
+    def _outcome(self, error: OpposableError | None) -> Outcome:
+        if error is None:
+            return Outcome.OK
+        if isinstance(error, OutcomeUnknown):
+            return Outcome.UNKNOWN
+        if isinstance(error, Stopped):
+            return Outcome.STOPPED
+        unsent = isinstance(error, Refused | Unsupported | UsageError | Disconnected)
+        return Outcome.REFUSED if unsent and not self.sent else Outcome.FAILED
+
+
+def _name(target: Target | None, traits: Traits | None) -> str:
+    if target is None:
+        return ""
+    if target.at:
+        return f"at {target.at.x},{target.at.y}"
+    if traits:
+        return repr(traits.label[:60])
+    if target.selector:
+        return describe_selector(target.selector)
+    return str(target.element or repr(target.label))
+
+
+def _traits(screen: Screen, aim: Aim | None) -> Traits | None:
+    element = aim and aim.element
+    if not element:
+        return None
+    return Traits(
+        element.role,
+        element.label,
+        element.bounds.scaled(1 / screen.scale),
+        next(iter(element.texts), ""),
+        element.node.id,
+        element.node.kind,
+        " · ".join(element.row),
+        selectors_for(screen, element),
+    )
+
+
+def _only_in(screen: Screen, other: Screen) -> tuple[str, ...]:
+    others = {text for element in other.elements for text in element.texts}
+    texts = (text for element in screen.elements for text in element.texts if text not in others)
+    return tuple(dict.fromkeys(texts))[:_MOST_TEXTS]

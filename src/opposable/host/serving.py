@@ -1,0 +1,279 @@
+"""Answers the calls that come over one link."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import singledispatchmethod
+from queue import Empty
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from opposable.core.errors import OpposableError, Refused, Stopped
+from opposable.core.masking import mask_credentials
+from opposable.core.records import Answer
+from opposable.device.caller import Caller
+from opposable.device.device import Device
+from opposable.host import messages as m
+from opposable.host.fleet import Station, discover, list_devices
+from opposable.host.link import Link
+from opposable.host.session import MODELS, drain
+from opposable.host.state import Host
+from opposable.safety.stop import check_running
+
+T = TypeVar("T")
+STEERING = ">>> The user says:"  # no screen's text can start a line like this
+_HEARTBEAT = 0.03
+_GRACE = 3.0  # between the moment that a call is told to wind up and the one it is answered by
+
+decode_call = msgspec.msgpack.Decoder(m.Call).decode
+
+
+class Conversation:
+    def __init__(self, host: Host, link: Link, hello: m.Hello) -> None:
+        self._host, self._link, self._hello = host, link, hello
+        self._context = hello.context
+        self._session = host.join(hello)
+
+    def serve(self) -> None:
+        try:
+            while True:
+                message = decode_call(self._link.receive())
+                if not isinstance(message, m.Cancel):  # it crossed with its call's answer
+                    self._link.send(self._reply(message))
+        finally:
+            self._host.part(self._hello, self._session)
+
+    def _reply(self, message: m.Message) -> m.Reply:
+        try:
+            return _reply(self._handle(message))
+        except OpposableError as error:
+            failure = error
+        except Exception as error:
+            logging.exception("handling %s", type(message).__name__)
+            log = self._host.home.data / "host.log"
+            cause = f"Opposable itself failed: {type(error).__name__}: {error}"
+            failure = OpposableError(cause, f"Look before you go on. Please report it, with {log}.")
+        cause, cure = map(self._host.books.masker.text, (failure.cause, failure.cure))
+        return m.Reply(error=(type(failure).__name__, cause, cure))
+
+    @singledispatchmethod
+    def _handle(self, message: m.Message) -> object:
+        raise OpposableError(f"{type(message).__name__} is out of place.")
+
+    @_handle.register
+    def _(self, call: m.Look) -> Answer:
+        return self._answer(call, lambda d, who: d.look(who, call.image, call.find, call.data))
+
+    @_handle.register
+    def _(self, call: m.Do) -> Answer:
+        return self._answer(call, lambda device, caller: device.do(caller, call.steps))
+
+    @_handle.register
+    def _(self, call: m.Query) -> Answer:
+        if call.what == "devices":
+            return self._with_messages(Answer(list_devices(discover(self._context))))
+        return self._answer(call, lambda device, who: device.query(who, call.what, call.about))
+
+    @_handle.register
+    def _(self, call: m.Observe) -> object:
+        return self._work(call, Device.observe)
+
+    @_handle.register
+    def _(self, call: m.Screenshot) -> bytes:
+        return self._work(call, Device.screenshot)
+
+    @_handle.register
+    def _(self, call: m.Lease) -> str:
+        station = self._station(call)
+        self._host.fleet.lease(station, self._session)
+        return station.device.name
+
+    @_handle.register
+    def _(self, call: m.Release) -> str:
+        station = self._station(call)
+        station.check_free(self._session)
+        station.holder = None
+        if call.close:
+            station.close().result()
+        return station.device.name
+
+    @_handle.register
+    def _(self, call: m.Discover) -> object:
+        return discover(self._context)
+
+    @_handle.register
+    def _(self, call: m.BeginRun) -> int:
+        if call.run.kind == "agent":
+            threading.Thread(target=self._host.arm_hotkey, args=[self._context]).start()
+        return self._host.begin_run(self._session, call.run)
+
+    @_handle.register
+    def _(self, call: m.EndRun) -> None:
+        for station in self._host.fleet.stations:
+            if self._session in station.users:
+                station.device.finish_pictures()
+        self._host.end_run(self._session, call.outcome, call.summary, call.tokens)
+
+    @_handle.register
+    def _(self, call: m.Record) -> int:
+        record = call.record
+        title, told = mask_credentials(record.title), mask_credentials(record.told)
+        run = self._host.run_of(self._session)
+        return self._host.books.write(replace(record, run=run, title=title, told=told)).id
+
+    @_handle.register
+    def _(self, call: m.Remember) -> None:
+        self._host.journal.notes.add(call.app, self._host.books.masker.text(call.text))
+
+    @_handle.register
+    def _(self, call: m.AddRequests) -> None:
+        self._host.books.add_requests(call.device, list(call.requests))
+
+    @_handle.register
+    def _(self, call: m.Flip) -> None:
+        self._host.flip(call.switch)
+
+    @_handle.register
+    def _(self, call: m.Steer) -> int:
+        sessions = [one for one in self._host.sessions if one.kind in MODELS]
+        hearers = [one for one in sessions if call.run in (0, one.run)]
+        for session in hearers:
+            session.steering.append(" ".join(call.text.split()))
+        return len(hearers)
+
+    @_handle.register
+    def _(self, call: m.Heed) -> list[str]:
+        while not self._host.control.unpaused.wait(_HEARTBEAT):
+            self._check_wanted()
+        check_running(self._host.home)
+        return drain(self._session.steering)
+
+    @_handle.register
+    def _(self, call: m.Ask) -> str:
+        text = self._host.books.masker.text(call.text)
+        with self._host.control.asking(self._session.run, text) as answer:
+            while True:
+                with suppress(TimeoutError):
+                    return answer.result(_HEARTBEAT)
+                self._check_wanted()
+
+    @_handle.register
+    def _(self, call: m.Decide) -> None:
+        self._host.control.decide(call.question, call.answer)
+
+    @_handle.register
+    def _(self, call: m.Watch) -> None:
+        with self._host.control.watching() as events, suppress(OSError):
+            events.put(m.Live(status=self._host.status()))
+            while not self._link.stirred():
+                with suppress(Empty):
+                    self._link.send(_reply(events.get(timeout=0.2), more=True))
+
+    def _check_wanted(self) -> None:
+        check_running(self._host.home)
+        if self._link.stirred():
+            raise Stopped("The call was cancelled.")
+
+    def _station(self, call: m.OnDevice) -> Station:
+        hello, session, config = self._hello, self._session, self._context.config
+        # Commands share a session, and each one's --device is meant for that very call.
+        named = hello.device if session.kind == "cli" else ""
+        name = call.device or named or session.last or hello.device or config.device
+        station = self._host.fleet.station(name, self._context)
+        platform = station.device.name.partition(":")[0]
+        chosen = {one.partition(":")[0].lower() for one in (hello.device, config.device)}
+        allowed = session.kind not in MODELS or platform in chosen or config.allow_desktop
+        if station.private and not allowed:
+            raise Refused(
+                f"The user has not opened {platform} to you.",
+                f'They can, with --device {platform} or "allow_desktop": true in the config.',
+            )
+        if station.private:
+            self._host.arm_hotkey(self._context)
+        return station
+
+    def _answer(self, call: m.OnDevice, work: Callable[[Device, Caller], Answer]) -> Answer:
+        return self._with_messages(self._work(call, work))
+
+    def _with_messages(self, answer: Answer) -> Answer:
+        """Adds what came too late for an earlier call, and what the person has said since."""
+        session = self._session
+        late = [
+            f"! The call that was still running has ended:\n{one}" for one in drain(session.late)
+        ]
+        said = drain(session.steering) if session.kind == "mcp" else []
+        lines = [*late, answer.text, *(f"{STEERING} {text}" for text in said)]
+        return replace(answer, text="\n".join(lines))
+
+    def _work(self, call: m.OnDevice, work: Callable[[Device, Caller], T]) -> T:
+        host, session, station = self._host, self._session, self._station(call)
+        recorded = isinstance(call, m.Look | m.Do | m.Query)
+        caller = Caller(
+            self._context,
+            host.run_of(session) if recorded else 0,
+            session.view(station),
+            self._hello.debug,
+            session.pictures,
+            call.reason,
+            time.monotonic() + (self._hello.limit or math.inf) - _GRACE,
+        )
+        caller.gate = lambda title: self._gate(station, caller, title)
+        station.users.add(session)
+
+        def run() -> T:
+            was_open = bool(station.device.sight)
+            try:
+                return work(station.device, caller)
+            finally:
+                if station.device.sight:
+                    session.last = station.device.name
+                if was_open != bool(station.device.sight):
+                    host.announce()
+
+        return self._await(station.submit(run, person=session.kind == "dashboard"), caller)
+
+    def _gate(self, station: Station, caller: Caller, title: str) -> None:
+        """The person's own taps, from the dashboard, wait for no pause and no lease."""
+        if self._session.kind != "dashboard":
+            station.check_free(self._session)
+            while not self._host.control.unpaused.is_set():
+                try:
+                    caller.check()
+                except Stopped:
+                    raise Stopped("The user has paused this run.", "Try again later.") from None
+                station.serve_person(_HEARTBEAT)
+        if self._session.steering:
+            raise Stopped("The user has a message for you, so this step was not sent.")
+        if not caller.cancelled.is_set():
+            with suppress(OSError):
+                self._link.send(_reply(title, more=True))
+
+    def _await(self, future: Future[T], caller: Caller) -> T:
+        while True:
+            with suppress(TimeoutError):
+                future.exception(_HEARTBEAT)
+                return future.result()
+            if self._link.stirred() or self._host.quitting.is_set():
+                caller.cancelled.set()
+            if time.monotonic() > caller.deadline + _GRACE:
+                caller.cancelled.set()
+                if future.cancel():
+                    raise Refused("The device is busy, so nothing was sent.", "Call again.")
+                future.add_done_callback(self._keep_late)
+                raise OpposableError(
+                    "This is still running.",
+                    "Don't repeat it: a later answer will say how it ended.",
+                )
+
+    def _keep_late(self, future: Future[T]) -> None:
+        self._session.late.append(str(future.exception() or future.result()))
+
+
+def _reply(value: object, more: bool = False) -> m.Reply:
+    return m.Reply(msgspec.Raw(msgspec.msgpack.encode(value)), more)

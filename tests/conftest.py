@@ -1,0 +1,42 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import opposable
+from tests.doors import end_host
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test has a home of its own, and so a host of its own, ended afterwards."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("OPPOSABLE_HOME", str(folder))
+    yield folder
+    end_host(folder)
+
+
+@pytest.fixture
+def phone():
+    with opposable.connect("practice") as connection:
+        yield connection
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _forbid_skip((yield))
+
+
+def _forbid_skip(report):
+    if report.skipped and os.environ.get("OPPOSABLE_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skips are forbidden here: {report.longrepr}"
+    return report

@@ -1,0 +1,60 @@
+"""The ways in that users have, for tests."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+COMMAND = [sys.executable, "-m", "opposable"]
+
+
+def run(*words, env=None, **settings):
+    """The `opposable` command, to its end."""
+    settings = {"stdin": subprocess.DEVNULL} | settings if "input" not in settings else settings
+    return subprocess.run(
+        [*COMMAND, *map(str, words)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **settings,
+    )
+
+
+def configure(home, **settings):
+    (home / "config.json").write_text(json.dumps(settings))
+
+
+def mcp_client(*words, env=None, **settings):
+    """A real MCP client on `opposable mcp`, for `async with`."""
+    from mcp import Client, StdioServerParameters
+
+    arguments = [*COMMAND[1:], *map(str, words or ["mcp"])]
+    server = StdioServerParameters(command=COMMAND[0], args=arguments, env=os.environ | (env or {}))
+    return Client(server, **settings)
+
+
+def host_process(home):
+    with suppress(OSError, psutil.NoSuchProcess):
+        process = psutil.Process(json.loads((home / "host.json").read_text())["pid"])
+        return process if process.status() != psutil.STATUS_ZOMBIE else None
+    return None
+
+
+def end_host(home):
+    if process := host_process(home):
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+            eventually(lambda: process.status() == psutil.STATUS_ZOMBIE, 40)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return result
