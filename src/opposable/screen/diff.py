@@ -1,11 +1,94 @@
-"""What changed between two listings."""
+"""What changed between two listings, in a form from which the new one can be rebuilt.
 
-from difflib import ndiff
+A diff is read from the top, with a cursor that moves down the old listing:
+
+    - 3-5, 9       those elements are gone
+    - Some text    the next line that reads so is gone; a long one is cut, with …
+    7 New line     element 7 now reads so
+    after 7:       the cursor moves past element 7, or past the next line with that text
+    + New line     is put at the cursor. A number that was listed elsewhere has moved here,
+                   and a note in square brackets goes to the end
+"""
+
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz.distance import Indel
 
 from opposable.screen.element import Screen
-from opposable.screen.listing import render
+from opposable.screen.lines import brief
+from opposable.screen.listing import Line, lines, runs
+
+_LONGEST_MENTION = 40
 
 
 def diff(before: Screen, after: Screen) -> str:
-    lines = ndiff(render(before).splitlines(), render(after).splitlines())
-    return "\n".join(line for line in lines if line[0] in "+-")
+    old, old_notes = _split(lines(before))
+    new, new_notes = _split(lines(after))
+    changes = list(_changes(old, new)) if old != new else []
+    return "\n".join([*changes, *_note_changes(old_notes, new_notes)])
+
+
+def mention(line: Line) -> str:
+    """How a diff refers to a line of the old listing."""
+    return brief(line.text, _LONGEST_MENTION) if line.number is None else str(line.number)
+
+
+def _split(listing: list[Line]) -> tuple[list[Line], list[str]]:
+    notes = [line.text for line in listing if line.text.startswith("[")]
+    return listing[: len(listing) - len(notes)], notes
+
+
+def _note_changes(old: list[str], new: list[str]) -> list[str]:
+    """New notes go to the end, so those that they should precede are said again."""
+    kept = 0
+    gone = []
+    for note in old:
+        if new[kept : kept + 1] == [note]:
+            kept += 1
+        else:
+            gone.append(note)
+    return [*(f"- {note}" for note in gone), *(f"+ {note}" for note in new[kept:])]
+
+
+def _key(line: Line) -> str:
+    return line.text if line.number is None else f"\n{line.number}"
+
+
+def _changes(old: list[Line], new: list[Line]) -> Iterator[str]:
+    blocks = Indel.editops(list(map(_key, old)), list(map(_key, new))).as_matching_blocks()
+    pairs = [(one.a + step, one.b + step) for one in blocks for step in range(one.size)]
+    # A line that moves is lifted out first, since saying "- 7" would tell a model that 7 is gone.
+    moved = {line.number for line in new} - {new[now].number for _, now in pairs} - {None}
+    kept = {was for was, _ in pairs}
+    rest = [was for was, line in enumerate(old) if was in kept or line.number not in moved]
+    places = {was: place for place, was in enumerate(rest)}
+    old = [old[was] for was in rest]
+    cursor = start = first_new = 0
+    for end, now in [*((places[was], now) for was, now in pairs), (len(old), len(new))]:
+        gone, added = old[start:end], new[first_new:now]
+        texts = [line for line in gone if line.number is None]
+        numbers = [line.number for line in gone if line.number is not None]
+        if (added and not gone) or (texts and mention(texts[0]) in map(mention, old[cursor:start])):
+            yield from _anchors(old[cursor:start])
+        yield from (f"- {mention(line)}" for line in texts)
+        if numbers:
+            yield f"- {runs(numbers)}"
+        yield from (f"+ {line.text}" for line in added)
+        if gone or added:
+            cursor = end
+        if end < len(old) and old[end] != new[now]:
+            yield new[now].text
+            cursor = end + 1
+        start, first_new = end + 1, now + 1
+
+
+def _anchors(skipped: Sequence[Line]) -> list[str]:
+    """The fewest moves that take the cursor past these lines, even where some read alike."""
+    names = list(map(mention, skipped))
+    moves = []
+    while names:
+        firsts = {name: place for place, name in reversed(list(enumerate(names)))}
+        farthest = max(firsts.values())
+        moves.append(f"after {names[farthest]}:")
+        names = names[farthest + 1 :]
+    return moves

@@ -1,50 +1,89 @@
-"""Flattens a tree into the texts and controls that a person would see."""
+"""Turns a tree into the texts and controls that a person would see."""
 
-from opposable.core.geometry import Rect
-from opposable.core.tree import Node, Role, Tree
+from math import ceil
+
+from opposable.core.tree import Tree
 from opposable.screen.element import Element, Screen
-
-_CONTROLS = frozenset(list(Role)[list(Role).index(Role.BUTTON) :])
+from opposable.screen.layout import Layout, Spot, side_by_side
+from opposable.screen.naming import name, place_name
+from opposable.screen.parts import Part, gather
+from opposable.screen.reach import find_points
+from opposable.screen.rows import find_rows
 
 
 def read_screen(tree: Tree, everything: bool = False) -> Screen:
-    found: list[Element] = []
+    """`everything` adds what is off-screen, and changes nothing about what is on it."""
+    layout = Layout(tree)
+    parts = _parts(tree, layout)
+    find_points(parts, layout, margin=ceil(Screen(tree, ()).scale))
+    elements = {part.spot.index: _element(part, "" if part.point else "covered") for part in parts}
+    if everything:
+        elements = dict(sorted((_offscreen(tree, layout) | elements).items()))
+    return Screen(tree, tuple(elements.values()), dialog=layout.dialog is not None)
 
-    def visit(node: Node, clip: Rect, owned: bool) -> None:
-        box = node.bounds.clip(clip)
-        if node.role is Role.KEYBOARD or box.empty:
-            return
-        control = node.clickable or node.role in _CONTROLS or node.from_pixels
-        parts = node.walk() if control else [node]
-        texts = tuple(t for n in parts if (t := n.text or n.description or n.hint))
-        if control or node.scrollable or (texts and not owned):
-            flags = {
-                "checked": node.checked,
-                "unchecked": node.checked is False,
-                "disabled": node.disabled,
-                "focused": node.focused,
-                "scrollable": node.scrollable,
-            }
-            label = " · ".join(texts) or node.id.rpartition("/")[2]
-            states = tuple(name for name, on in flags.items() if on)
-            numbered = control or node.scrollable
-            found.append(
-                Element(
-                    node.role,
-                    label,
-                    box,
-                    node,
-                    box.centre,
-                    numbered,
-                    None,
-                    node.value,
-                    states,
-                    texts,
-                )
-            )
-        for child in node.children:
-            visit(child, box if node.scrollable else clip, owned or control)
 
-    for window in tree.windows:
-        visit(window, Rect(0, 0, *tree.size), False)
-    return Screen(tree, tuple(found), any(n.role is Role.DIALOG for n in tree.walk()))
+def _parts(tree: Tree, layout: Layout) -> list[Part]:
+    parts = name(gather(layout, tree.app.title), layout.screen)
+    find_rows(parts, layout)
+    for part in parts:
+        if part.bare and not part.row:
+            part.label = f"{part.label} {place_name(part.spot.box, layout.screen)}".strip()
+    return parts
+
+
+def _offscreen(tree: Tree, seen: Layout) -> dict[int, Element]:
+    return {
+        part.spot.index: _element(part, "offscreen")
+        for part in _parts(tree, Layout(tree, unclipped=True))
+        if seen.spots[part.spot.index].box.empty
+        and (seen.dialog is None or seen.dialog.holds(part.spot))
+    }
+
+
+def _element(part: Part, unreachable: str) -> Element:
+    node = part.spot.node
+    states = [unreachable] if unreachable else []
+    if part.control:
+        flags = (
+            ("checked", part.checked),
+            ("unchecked", part.checked is False),
+            ("selected", node.selected),
+            ("disabled", node.disabled),
+            ("focused", node.focused),
+            ("expanded", node.expanded),
+            ("collapsed", node.expanded is False),
+            ("pixels", node.from_pixels),
+        )
+        states += [state for state, holds in flags if holds]
+    if node.scrollable:
+        states += ["scrollable", "sideways"] if _sideways(part.spot) else ["scrollable"]
+    return Element(
+        role=part.role,
+        label=part.label,
+        bounds=part.spot.box,
+        node=node,
+        point=part.point,
+        control=part.control or node.scrollable,
+        value=None if part.plain else part.value,
+        states=tuple(states),
+        texts=tuple(part.texts),
+        row=part.row,
+        row_bounds=part.row_box,
+    )
+
+
+def _sideways(spot: Spot) -> bool:
+    kind = spot.node.kind
+    if "Horizontal" in kind or "Pager" in kind:
+        return True
+    box = spot.box
+    while len(spot.children) == 1:
+        spot = spot.children[0]
+    shown = [child.box for child in spot.children if child.shown]
+    return (
+        len(shown) > 1
+        and box.width > box.height
+        and shown[0].right <= shown[-1].centre.x
+        and all(side_by_side(shown[0], one) for one in shown)
+        and not spot.node.beyond.endswith(("above", "below"))
+    )

@@ -1,24 +1,221 @@
-"""Finds the one element that a label means."""
+"""Finds the one element that a label means, or says why there is not exactly one."""
+
+from collections.abc import Callable, Iterator, Sequence
 
 from rapidfuzz import fuzz
 
 from opposable.core.errors import NotFound, Refused
-from opposable.core.tree import Role
+from opposable.core.geometry import Rect
+from opposable.core.tree import Node, Role
 from opposable.screen.element import Element, Screen
+from opposable.screen.layout import side_by_side
+from opposable.screen.likeness import near, respelled, synonymous
+from opposable.screen.lines import brief, quote, role_word
 from opposable.screen.listing import describe
+from opposable.screen.naming import caption_of
+from opposable.screen.parts import FIELDS
+from opposable.screen.words import JOINT, contains, folded, one_line, short_id
+
+_MOST_CANDIDATES = 8
+_Test = Callable[[Element], bool]
 
 
 def match_label(
     screen: Screen, label: str, within: str | None = None, prefer: frozenset[Role] = frozenset()
 ) -> Element:
-    found = [e for e in screen.elements if label.lower() in map(str.lower, (e.label, *e.texts))]
-    found = [e for e in found if e.role in prefer] or [e for e in found if e.control] or found
+    found: list[Element] = []
+    elsewhere: list[Element] = []
+    for candidates in _candidates(screen, label, prefer):
+        narrowed = _within(screen, candidates, within) if within else candidates
+        elsewhere = elsewhere or candidates
+        # A looser match is worth a look only if it has the role that the action needs.
+        preferred = [one for one in narrowed if one.role in prefer]
+        found = preferred or found or narrowed
+        if preferred or (found and not prefer):
+            break
     if not found:
-        raise NotFound(f"Nothing on the screen reads {label!r}.", "Look again.")
-    if len(found) > 1:
-        raise Refused(f"{label!r} could be " + "; ".join(map(describe, found)), "Use a number.")
-    return found[0]
+        raise _not_found(screen, label, within, elsewhere)
+    best = _best(found, label)
+    if len(best) > 1:
+        raise Refused(
+            f"{_said(label)} could be {_listed(best)}.",
+            "Give its element number, or add within: other text in its row.",
+        )
+    return best[0]
 
 
 def nearest(screen: Screen, label: str, limit: int = 3) -> list[Element]:
-    return sorted(screen.elements, key=lambda e: -fuzz.ratio(e.label, label))[:limit]
+    wanted = folded(label)
+
+    def likeness(element: Element) -> float:
+        names = (folded(name[:200]) for name in (*_names(element), short_id(element.node.id)))
+        return max(fuzz.WRatio(wanted, name) if len(name) > 1 else 0 for name in names)
+
+    scored = [(likeness(one) + one.control, one) for one in screen.elements]
+    scored.sort(key=lambda pair: -pair[0])
+    return [element for score, element in scored[:limit] if score >= 55]
+
+
+def _names(element: Element) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys((element.label, *element.texts)) if name)
+
+
+def _candidates(screen: Screen, label: str, prefer: frozenset[Role]) -> Iterator[list[Element]]:
+    """The elements that pass each test in turn, from the strictest to the loosest."""
+    wanted = folded(label)
+    if not wanted:
+        return
+    unquoted = wanted[1:-1] if len(wanted) > 2 and wanted[0] == wanted[-1] == '"' else wanted
+
+    def named(test: Callable[[str], bool]) -> _Test:
+        return lambda one: any(test(folded(name)) for name in _names(one))
+
+    def nearly(one: Element) -> bool:
+        return named(lambda name: near(unquoted, name, one.role in FIELDS))(one)
+
+    tests: tuple[_Test, ...] = (
+        named(lambda name: name in (wanted, unquoted)),
+        lambda one: wanted in (one.node.id.casefold(), short_id(one.node.id).casefold()),
+        lambda one: one.control and wanted in map(folded, _inner_names(one)),
+        named(lambda name: respelled(unquoted, name)),
+        named(lambda name: synonymous(unquoted, name)),
+        nearly,
+    )
+    # Nothing in the status bar can be tapped, and it would answer to "Battery" on every screen.
+    elements = [one for one in screen.elements if one.role is not Role.STATUS]
+    for test in tests:
+        places = [place for place, one in enumerate(elements) if test(one)]
+        found = {id(one): one for one in (_captioned(elements, at, prefer) for at in places)}
+        if test is nearly and len(found) == 1:
+            # Plainly unique: no other control so much as holds the words.
+            rivals = filter(named(lambda name: contains(name, unquoted)), elements)
+            found |= {id(one): one for one in rivals if one.control}
+        if found:
+            yield list(found.values())
+
+
+def _inner_names(element: Element) -> Iterator[str]:
+    """Texts that its label left out as repeats, its line as listed, and what a field shows:
+    a stock Android dump gives an empty field's hint as its value.
+    """
+    yield f"{role_word(element)} {element.label}"
+    if element.role in (Role.FIELD, Role.SELECT) and element.value:
+        yield element.value
+    if "scrollable" not in element.states and element.texts:
+        for node in element.node.walk():
+            for text in map(one_line, (node.text, node.description)):
+                if text and contains(element.label, text):
+                    yield text
+
+
+def _captioned(elements: Sequence[Element], place: int, prefer: frozenset[Role]) -> Element:
+    """The input that a form's caption stands for, where the action needs one."""
+    text, following = elements[place], elements[place + 1 : place + 2]
+    for one in following:
+        if not text.control and one.role in prefer and caption_of(one.bounds, text.bounds):
+            return one
+    return text
+
+
+def _best(found: list[Element], label: str) -> list[Element]:
+    wanted = folded(label)
+    # A twin under the keyboard is still a twin; one under a sheet is out of the question.
+    in_rows = all(one.row for one in found)
+    preferences: tuple[_Test, ...] = (
+        lambda one: "offscreen" not in one.states,
+        lambda one: one.control and (one.node.clickable or "scrollable" not in one.states),
+        lambda one: in_rows or "covered" not in one.states,
+        lambda one: one_line(label) in _names(one),
+        lambda one: bool(one.texts),  # shows the words, and has not just borrowed them
+        lambda one: folded(one.label) == wanted,
+    )
+    for preference in preferences:
+        found = list(filter(preference, found)) or found
+    return found
+
+
+def _within(screen: Screen, candidates: list[Element], within: str) -> list[Element]:
+    wanted = folded(within)
+    # "Item 1" means that row, and not also "Item 1 refill" or "Item 12".
+    tests: tuple[Callable[[str], bool], ...] = (
+        lambda text: folded(text) == wanted,
+        lambda text: contains(folded(text), wanted),
+        lambda text: not wanted.isascii() and wanted in folded(text) and not wanted[-1].isdigit(),
+        lambda text: wanted.endswith("...") and folded(text).startswith(wanted[:-3]),
+    )
+    for test in tests:
+        marks = [one for one in screen.elements if any(map(test, _sayings(one)))]
+        direct = [
+            one
+            for one in candidates
+            if any(map(test, (*one.row, JOINT.join(one.row), *_sayings(one))))
+        ]
+        if direct or marks:
+            return direct or _by_place(screen, candidates, marks)
+    title = folded(screen.tree.app.title)
+    return candidates if screen.dialog and contains(title, wanted) else []
+
+
+def _sayings(element: Element) -> tuple[str, ...]:
+    return (*_names(element), element.value) if element.value else _names(element)
+
+
+def _by_place(screen: Screen, candidates: list[Element], marks: list[Element]) -> list[Element]:
+    """Those that share a row with a mark, or else the smallest group around one."""
+    in_row = [
+        one
+        for one in candidates
+        if (box := one.row_bounds) and any(box.holds(mark.bounds.centre) for mark in marks)
+    ]
+    if in_row:
+        return in_row
+    # A mark in another row says that this one is not meant.
+    free = [one for one in candidates if not one.row]
+    level = [one for one in free if any(side_by_side(one.bounds, mark.bounds) for mark in marks)]
+    if level:
+        return level
+    parents = {id(child): node for node in screen.tree.walk() for child in node.children}
+    found: dict[int, Element] = {}
+    for mark in marks:
+        if mark.row_bounds is None or screen.dialog:
+            found |= {id(one): one for one in _in_group(screen, mark, free, parents)}
+    return list(found.values())
+
+
+def _in_group(
+    screen: Screen, mark: Element, candidates: list[Element], parents: dict[int, Node]
+) -> list[Element]:
+    whole = Rect(0, 0, *screen.tree.size)
+    group: Node | None = mark.node
+    while group and group.role is not Role.LIST:
+        if not screen.dialog and group.bounds.clip(whole).area > 0.6 * whole.area:
+            break
+        members = set(map(id, group.walk()))
+        if inside := [one for one in candidates if id(one.node) in members]:
+            return inside
+        group = parents.get(id(group))
+    return []
+
+
+def _not_found(screen: Screen, label: str, within: str | None, others: list[Element]) -> NotFound:
+    if within and others:
+        return NotFound(
+            f"There is no {_said(label)} within {_said(within)}.", f"There is {_listed(others)}."
+        )
+    hints = nearest(screen, label)
+    return NotFound(
+        f"Nothing on the screen reads {_said(label)}.",
+        f"Nearest: {_listed(hints)}." if hints else "Scroll to it, or use an element's number.",
+    )
+
+
+def _said(text: str) -> str:
+    said = quote(brief(text, 80))
+    return said if said.startswith('"') else f'"{said}"'
+
+
+def _listed(elements: Sequence[Element]) -> str:
+    shown = [describe(one) for one in elements[:_MOST_CANDIDATES]]
+    if more := len(elements) - len(shown):
+        shown.append(f"{more} more")
+    return "; ".join(shown)

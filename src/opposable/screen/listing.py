@@ -1,27 +1,236 @@
-"""A screen as text."""
+"""A screen as text, and searches in that text."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
+from opposable.screen.layout import side_by_side
+from opposable.screen.lines import brief, content, line, quote, role_word
+from opposable.screen.words import JOINT, folded, one_line, short_id
+
+__all__ = ["Line", "describe", "found", "lines", "quote", "render", "render_found", "runs", "shows"]
+
+MOST_LINES = 400
+MOST_CHARACTERS = 20_000
+MOST_FOUND = 60
+MOST_FOUND_CHARACTERS = 60_000
+_MOST_ELSEWHERE = 10
+_LONGEST_JOINED = 80
+_ASIDES = (28, 56)  # lengths that a row is cut to, where that still tells it from the others
+_KEYBOARD = "[keyboard up]"
 
 
-def quote(text: str) -> str:
-    text = " ".join(text.split())
-    return text if text[:1].isalpha() else f'"{text}"'
-
-
-def describe(element: Element) -> str:
-    number = "" if element.number is None else f"{element.number} "
-    value = f" = {quote(element.value)}" if element.value else ""
-    value += " = on" * ("checked" in element.states) + " = off" * ("unchecked" in element.states)
-    return f"{number}{quote(element.label)}{value}"
+class Line(NamedTuple):
+    text: str
+    number: int | None = None
 
 
 def render(screen: Screen) -> str:
-    return "\n".join([screen.tree.app.id, *map(describe, screen.elements)])
+    return "\n".join(one.text for one in lines(screen))
+
+
+def lines(screen: Screen) -> list[Line]:
+    """The title, the elements, and then our notes, which alone start with a square bracket."""
+    listed = _listed(screen)
+    body = list(_body(listed))
+    kept, spent = 0, 0
+    while kept < min(len(body), MOST_LINES) and spent < MOST_CHARACTERS:
+        spent += len(body[kept].text)
+        kept += 1
+    notes = [f"[{len(body) - kept} more lines: look with find]"] if kept < len(body) else []
+    notes += _notes(screen, listed)
+    return [Line(_title(screen)), *body[:kept], *map(Line, notes)]
+
+
+def describe(element: Element) -> str:
+    row = brief(JOINT.join(element.row), 80)
+    return line(element, row, lambda text: quote(brief(text, 120)))
+
+
+def found(screen: Screen, text: str) -> list[Element]:
+    """What `render_found` prints."""
+    return _matching(screen, text)[:MOST_FOUND]
 
 
 def render_found(screen: Screen, text: str) -> str:
-    return "\n".join(x for x in render(screen).splitlines() if text.casefold() in x.casefold())
+    matching = _matching(screen, text)
+    if not matching:
+        return f"{_title(screen)}\n[nothing matches {quote(brief(text, 80))}]"
+    shown, spent = [], 0
+    for element in matching[:MOST_FOUND]:
+        if spent > MOST_FOUND_CHARACTERS:
+            break
+        row = brief(JOINT.join(element.row or _row_of_text(screen, element)), 160)
+        shown.append(line(element, row, lambda whole: _around(whole, text)))
+        spent += len(shown[-1])
+    if more := len(matching) - len(shown):
+        shown.append(f"[{more} more match: find a longer text]")
+    return "\n".join([_title(screen), *shown])
 
 
 def shows(screen: Screen, text: str) -> bool:
-    return text.casefold() in render(screen).casefold()
+    """Whether the listing says `text`. "1 item" is not in "11 items"."""
+    wanted = _spoken(text) or folded(text)
+    if not wanted:
+        return False
+    # The status bar always says "Battery" and "Wi-Fi", and a role is not something that an app
+    # says: each counts only when it is asked for by name.
+    said = [_title(screen), _KEYBOARD * screen.tree.keyboard]
+    for element in _listed(screen):
+        role = role_word(element)
+        if role and (wanted.startswith(f"{role} ") or (role == wanted and not element.control)):
+            said.append(f"{role} {content(element, one_line)}")
+        elif element.role is not Role.STATUS:
+            said.append(content(element, one_line))
+    listing = " ".join(said)
+    pattern = re.escape(wanted)
+    pattern = r"(?<!\d)" * wanted[0].isdigit() + pattern + r"(?!\d)" * wanted[-1].isdigit()
+    return bool(re.search(pattern, _spoken(listing) if _spoken(text) else folded(listing)))
+
+
+def runs(numbers: Iterable[int]) -> str:
+    """3, 4, 5 and 9 are "3-5, 9"."""
+    spans: list[list[int]] = []
+    for number in sorted(numbers):
+        if spans and spans[-1][1] == number - 1:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
+
+
+def _listed(screen: Screen) -> list[Element]:
+    return [
+        one
+        for one in screen.elements
+        if "offscreen" not in one.states
+        and (one.role is not Role.CANVAS or one.control or one.label)
+    ]
+
+
+def _spoken(text: str) -> str:
+    """Without the marks that only lay a listing out."""
+    return " ".join(re.sub(r"[·\[\]]", " ", folded(text).replace('"', "")).split())
+
+
+def _title(screen: Screen) -> str:
+    app = screen.tree.app
+    url = re.sub(r"^https?://|/$", "", app.url)
+    names = (app.title, url) if url else (app.name or app.id, app.title)
+    said = JOINT.join(dict.fromkeys(brief(one_line(name), 120) for name in names if name))
+    return quote(said or "Screen") + " [dialog]" * screen.dialog
+
+
+def _body(elements: Sequence[Element]) -> Iterator[Line]:
+    controls = [one for one in elements if one.control]
+    labels = Counter((role_word(one), one.label) for one in controls)
+    rows = {(one.label, one.row) for one in controls}
+    sharing = Counter(
+        (label, form)
+        for label, row in rows
+        for form in {form for text in row for form in (text, *(brief(text, n) for n in _ASIDES))}
+    )
+    place = 0
+    while place < len(elements):
+        element, end = elements[place], place + 1
+        if element.control:
+            anonymous = not element.texts and element.label in ("", "icon", "area")
+            unclear = anonymous or labels[role_word(element), element.label] > 1
+            text = line(element, _telling(element, sharing) if unclear else "")
+        else:
+            while end < len(elements) and _joins(elements[end - 1], elements[end]):
+                end += 1
+            joined = elements[place:end]
+            text = line(_merged(joined) if len(joined) > 1 else element)
+        yield Line(text, element.number)
+        place = end
+
+
+def _telling(element: Element, sharing: Counter[tuple[str, str]]) -> str:
+    """The least of its row that tells it from its namesakes."""
+    row = [t for t in element.row if t not in element.texts and t.lower() != element.label.lower()]
+    if not row:
+        return ""
+    own = [text for text in row if sharing[element.label, text] == 1]
+    if not own:
+        return brief(JOINT.join(row), 48)
+    text = next((text for text in own if text[0].isalpha()), own[0])
+    for most in _ASIDES:
+        if len(text) <= most or sharing[element.label, brief(text, most)] == 1:
+            return brief(text, most)
+    return text if len(text) <= 120 else f"{text[:40]}…{text[-70:]}"
+
+
+def _joins(one: Element, other: Element) -> bool:
+    """Short texts on one line of the screen, or in one row, share a line of the listing."""
+    return (
+        not (other.control or role_word(one) or role_word(other))
+        and one.states == other.states
+        and max(len(one.label), len(other.label)) <= _LONGEST_JOINED
+        and one.row_bounds == other.row_bounds
+        and (
+            one.row_bounds is not None
+            or (one.bounds.centre.x < other.bounds.left and side_by_side(one.bounds, other.bounds))
+        )
+    )
+
+
+def _merged(texts: Sequence[Element]) -> Element:
+    first = texts[0]
+    label = JOINT.join(one.label for one in texts).replace(f":{JOINT}", ": ")
+    return Element(first.role, label, first.bounds, first.node, states=first.states)
+
+
+def _notes(screen: Screen, listed: Sequence[Element]) -> Iterator[str]:
+    tree = screen.tree
+    pixels = [one.number for one in listed if "pixels" in one.states]
+    if pixels:
+        yield f"[{runs(filter(None, pixels)) or 'text'} read from pixels]"
+    elif all(one.role is Role.STATUS or not (one.label or one.control) for one in listed):
+        yield "[nothing to list: look with image, and tap with at]"
+    elif any(
+        one.role is Role.CANVAS and not {"covered", "offscreen"} & {*one.states}
+        for one in screen.elements
+    ):
+        yield "[a canvas is not listed: look with image]"
+    if tree.elsewhere:
+        names = [quote(brief(name, 60)) for name in tree.elsewhere[:_MOST_ELSEWHERE]]
+        if more := len(tree.elsewhere) - len(names):
+            names.append(f"{more} more: query apps")
+        yield f"[also open: {'; '.join(names)}]"
+    for remark in tree.remarks:
+        yield f"[{one_line(remark)}]"
+    if tree.keyboard:
+        yield _KEYBOARD
+
+
+def _matching(screen: Screen, text: str) -> list[Element]:
+    wanted = folded(text)
+    return [one for one in screen.elements if (one.label or one.control) and _has(one, wanted)]
+
+
+def _has(element: Element, wanted: str) -> bool:
+    """A control is found by its row too, so that one search gives a record and its buttons."""
+    said = f"{role_word(element)} {content(element, one_line)} {' '.join(element.row)}"
+    return wanted in folded(said) or wanted == folded(short_id(element.node.id))
+
+
+def _row_of_text(screen: Screen, element: Element) -> list[str]:
+    box = element.row_bounds
+    if element.control or box is None or box.empty:
+        return []
+    mates = (one for one in screen.elements if one.row_bounds == box and not one.control)
+    return [one.label for one in mates if one is not element]
+
+
+def _around(whole: str, wanted: str) -> str:
+    """All of a text, or of a very long one as much around the match as an answer can hold."""
+    most = MOST_FOUND_CHARACTERS // 2
+    if len(whole) <= most:
+        return quote(whole)
+    start = max(0, whole.lower().find(wanted.lower()) - most // 4)
+    rest = len(whole) - len(whole[start : start + most])
+    return f"{quote(whole[start : start + most])} [{rest} more characters: find words in them]"

@@ -3,13 +3,13 @@
 import re
 from functools import lru_cache
 
-from msgspec.structs import replace
-
 from opposable.core.errors import Unreadable
 from opposable.core.geometry import Rect, Size
 from opposable.core.tree import App, Node, Role, Tree
+from opposable.transports.android.windows import arrange
 from opposable.transports.markup import Markup, parse_markup
 
+_SURFACES = ("SurfaceView", "TextureView", "VideoView")
 # By the end of the class name, since libraries add prefixes: AppCompatEditText. First match wins.
 _ROLES = (
     (("EditText", "AutoCompleteTextView", "SearchAutoComplete"), Role.FIELD),
@@ -24,52 +24,58 @@ _ROLES = (
     (("MenuItem",), Role.ITEM),
     (("RecyclerView", "ListView", "GridView"), Role.LIST),
     (("TableRow",), Role.ROW),
-    (("SurfaceView", "TextureView"), Role.CANVAS),
+    (_SURFACES, Role.CANVAS),
     (("TextView",), Role.TEXT),
     (("ImageView", ".Image"), Role.IMAGE),
 )
-_KEYBOARD = re.compile(r"inputmethod|keyboard|honeyboard|swiftkey|\.ime\b|\.input\b|iflytek")
-_SYSTEM_UI = "com.android.systemui"
 _NUMBER = re.compile(r"-?\d{1,10}")
+_AMOUNT = re.compile(r"-?\d+(?:[.,]\d+)? ?%?")
+# Stock dumps give an empty field's hint as its text. Anything else there may be the password.
+_PASSWORD_HINT = re.compile(
+    r"(?:(?:Enter|Confirm|Repeat|Create|New|Old|Current|Your) (?:[a-z]+ ){0,2}[Pp]assword|Password"
+    r"|Passcode|PIN|Passwort|Contraseña|Senha|Mot de passe|Пароль|(?:请输入)?密码|パスワード|비밀번호)"
+    r"[ :*]*"
+)
 _NOWHERE = Rect(0, 0, 0, 0)
 
 
-def read_android(source: bytes) -> Tree:
+def read_android(source: bytes, size: Size | None = None) -> Tree:
+    """`size` is the display's, which a dump does not give: it tells only how far its windows
+    reach, and a dialog's is smaller than the screen.
+    """
     root = parse_markup(source)
-    tops = [root] if "bounds" in root.attrib else _tops(root)
+    tops = _tops(root)
     if not tops:
         raise Unreadable(
             "The UI tree holds no window.",
             "Wake and unlock the phone, let the screen load, and read it again.",
         )
-    windows = [(top.get("package", ""), _node(top)) for top in tops]
-    size = _size(root, [window for _, window in windows])
-    placed = [(package, _window(package, window, size)) for package, window in windows]
-    apps = [(name, window) for name, window in placed if window.role is not Role.KEYBOARD]
-    front = [name for name, _ in apps if name != _SYSTEM_UI] or [name for name, _ in placed]
-    return Tree(
-        windows=tuple(window for _, window in placed),
-        size=size,
-        app=App(id=front[-1]),
-        keyboard=len(apps) < len(placed),
+    windows = [(top.get("package", ""), _node(top, web=False, item=False)) for top in tops]
+    size = _size(root, [window.bounds for _, window in windows], size)
+    arranged, package = arrange(windows, size)
+    keyboard = any(window.role is Role.KEYBOARD for window in arranged)
+    return Tree(arranged, size, App(id=package), keyboard)
+
+
+def _tops(markup: Markup) -> list[Markup]:
+    """`uiautomator dump --windows` wraps each hierarchy in its window and display."""
+    if "bounds" in markup.attrib and markup.tag not in ("window", "hierarchy"):
+        return [markup]
+    return [top for child in markup for top in _tops(child)]
+
+
+def _size(root: Markup, windows: list[Rect], display: Size | None) -> Size:
+    stated = _bounds(f"0 0 {root.get('width')} {root.get('height')}")
+    reach = Size(
+        max(1, *(box.right for box in (stated, *windows))),
+        max(1, *(box.bottom for box in (stated, *windows))),
     )
-
-
-def _tops(root: Markup) -> list[Markup]:
-    return [top for top in root if "bounds" in top.attrib]
-
-
-def _size(root: Markup, windows: list[Node]) -> Size:
-    return Size(
-        max(1, *(window.bounds.right for window in windows)),
-        max(1, *(window.bounds.bottom for window in windows)),
-    )
-
-
-def _window(package: str, window: Node, size: Size) -> Node:
-    if _KEYBOARD.search(package):
-        return replace(window, role=Role.KEYBOARD)
-    return window
+    if display is None:
+        return reach
+    # The phone may have turned since its display was measured.
+    turned = Size(display.height, display.width)
+    fits = (one for one in (display, turned) if one[0] >= reach[0] and one[1] >= reach[1])
+    return next(fits, reach)
 
 
 @lru_cache(maxsize=1024)
@@ -77,36 +83,70 @@ def _role(kind: str) -> Role:
     return next((role for ends, role in _ROLES if kind.endswith(ends)), Role.GROUP)
 
 
+@lru_cache(maxsize=4096)
 def _bounds(text: str) -> Rect:
     edges = _NUMBER.findall(text)
     return Rect(*map(int, edges)) if len(edges) == 4 else _NOWHERE
 
 
-def _node(markup: Markup) -> Node:
-    get = markup.get
+def _node(markup: Markup, web: bool, item: bool) -> Node:
+    get = dict(markup.items()).get
     kind = get("class") or str(markup.tag)
-    role, text, hint, value = _role(kind), get("text", ""), get("hint", ""), None
-    if get("password") == "true":
+    name, text, description = get("resource-id", ""), get("text", ""), get("content-desc", "")
+    role, hint, value = _role(kind), get("hint", ""), None
+    web = web or kind.endswith("WebView")
+    if get("password") == "true" and not (role is Role.TEXT and get("focusable") == "false"):
         role = Role.PASSWORD
-    if role in (Role.FIELD, Role.PASSWORD):
+    if role is Role.FIELD or get("password") == "true":
+        if get("showing-hint") == "true" or (
+            role is Role.PASSWORD and not hint and _PASSWORD_HINT.fullmatch(text)
+        ):
+            hint = hint or text
         text, value = "", "" if text == hint else text
-        if role is Role.PASSWORD:
-            value = "•" * len(value)
+        value = value if role is Role.FIELD else "•" * len(value)
+    elif role is Role.SLIDER and _AMOUNT.fullmatch(text):
+        text, value = "", text
+    elif role is Role.SLIDER and _AMOUNT.fullmatch(description):  # Flutter's way
+        description, value = "", description
+    elif role is Role.SELECT and text:
+        text, value = "", text
+    elif not len(markup) and (kind.endswith("WebView") or name.endswith(_SURFACES)):
+        role = Role.CANVAS
+    elif get("heading") == "true" and role in (Role.TEXT, Role.GROUP):
+        role = Role.HEADING
+    # An AdapterView takes its rows' clicks itself, and older Androids mark none of them.
+    adapter = (
+        not web
+        and kind.endswith(("ListView", "GridView"))
+        and all(child.get("clickable") != "true" for child in markup)
+    )
+    hidden = get("visible-to-user") == "false" or get("displayed") == "false"
+    checked, layer = get("checked") == "true", get("drawing-order", "")
     return Node(
         role=role,
-        bounds=_bounds(get("bounds", "")),
+        bounds=_NOWHERE if hidden else _bounds(get("bounds", "")),
         text=text,
-        description=get("content-desc", ""),
+        description=description,
         hint=hint,
-        id=get("resource-id", ""),
+        id=name,
         kind=kind,
         value=value,
-        clickable=get("clickable") == "true",
+        clickable=get("clickable") == "true" or (item and _takes_item_click(markup)),
         long_clickable=get("long-clickable") == "true",
         disabled=get("enabled") == "false",
         focused=get("focused") == "true",
         selected=get("selected") == "true",
-        checked=get("checked") == "true" if get("checkable") == "true" else None,
+        checked=checked if checked or get("checkable") == "true" else None,
         scrollable=get("scrollable") == "true",
-        children=tuple([_node(child) for child in markup]),
+        layer=int(layer[:9]) if layer.isdecimal() else 0,
+        children=tuple([_node(child, web, adapter) for child in markup]),
+    )
+
+
+def _takes_item_click(row: Markup) -> bool:
+    """A list gives no click to a row that holds something focusable, and a spacer is no row."""
+    inside = list(row.iter())
+    return all(one.get("clickable") != "true" for one in inside) and any(
+        one.get("text") or one.get("content-desc") or "Image" in one.get("class", "")
+        for one in inside
     )

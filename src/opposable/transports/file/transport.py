@@ -2,11 +2,13 @@
 
 import codecs
 from collections.abc import Hashable, Sequence
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opposable.core.context import Context
 from opposable.core.errors import Unreadable, Unsupported, UsageError
+from opposable.core.geometry import Size
 from opposable.core.tree import Tree
 from opposable.transports.android.tree import read_android
 from opposable.transports.contract import Pace, Topic, Transport
@@ -47,11 +49,11 @@ class FileTransport(Transport):
     def capture(self) -> "Image":
         from PIL import Image
 
-        beside = [self.path.with_suffix(suffix) for suffix in (".png", ".PNG")]
-        picture = next(filter(Path.is_file, beside), None)
+        picture = self._picture()
         if picture is None:
             raise Unsupported(
-                f"{self.address} has no screenshot.", f"Save one beside it, as {beside[0].name}."
+                f"{self.address} has no screenshot.",
+                f"Save one beside it, as {self.path.stem}.png.",
             )
         try:
             with Image.open(picture) as image:
@@ -93,4 +95,24 @@ class FileTransport(Transport):
             self.platform = "ios"
             return read_ios(source)
         self.platform = "android"
-        return read_android(source)
+        tree = read_android(source)
+        display = self._display(tree.size)
+        return tree if display in (None, tree.size) else read_android(source, display)
+
+    def _picture(self) -> Path | None:
+        beside = (self.path.with_suffix(suffix) for suffix in (".png", ".PNG"))
+        return next(filter(Path.is_file, beside), None)
+
+    def _display(self, reach: Size) -> Size | None:
+        """The screenshot shows the whole display, of which a dump may cover only a part."""
+        if (picture := self._picture()) is None:
+            return None
+        from PIL import Image
+
+        try:
+            with Image.open(picture) as image:
+                width, height = image.size
+        except (OSError, ValueError, Image.DecompressionBombError):
+            return None  # `capture` says why
+        enlarge = max(1.0, reach.width / width, reach.height / height)  # it was saved smaller
+        return Size(ceil(width * enlarge), ceil(height * enlarge))

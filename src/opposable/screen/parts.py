@@ -1,0 +1,150 @@
+"""Decides which nodes are controls, and which control each text belongs to."""
+
+from opposable.core.geometry import Point, Rect
+from opposable.core.tree import Node, Role
+from opposable.screen.layout import Layout, Spot
+from opposable.screen.words import readable
+
+FIELDS = frozenset({Role.FIELD, Role.PASSWORD})
+TOGGLES = frozenset({Role.CHECKBOX, Role.RADIO, Role.SWITCH})
+INPUTS = FIELDS | {Role.SLIDER, Role.SELECT, Role.FILE}
+_CONTROLS = INPUTS | TOGGLES | {Role.BUTTON, Role.LINK, Role.OPTION, Role.TAB, Role.ITEM}
+_WORDLESS = frozenset({Role.CANVAS, Role.PROGRESS})  # worth a line even with no text
+_MOST_IN_LABEL = 10
+
+
+class Part:
+    """An element in the making."""
+
+    __slots__ = (
+        *("bare", "checked", "control", "label", "own", "point", "role", "row", "row_box"),
+        *("spot", "texts", "value"),
+    )
+
+    def __init__(self, spot: Spot, control: bool, texts: list[str]) -> None:
+        self.spot = spot
+        self.control = control  # takes taps, as a mere scroller does not
+        self.role = spot.node.role
+        self.checked = spot.node.checked
+        self.value = spot.node.value
+        self.texts = texts
+        self.own = len(texts)  # how many of them are its node's own; the rest are its children's
+        self.label = ""
+        self.bare = False  # nothing gave it a name
+        self.row: tuple[str, ...] = ()
+        self.row_box: Rect | None = None
+        self.point: Point | None = None
+
+    @property
+    def plain(self) -> bool:
+        return not (self.control or self.spot.node.scrollable or self.role in _WORDLESS)
+
+    @property
+    def stateful(self) -> bool:
+        return self.control and (
+            self.checked is not None or self.role in TOGGLES or self.role in INPUTS
+        )
+
+
+def gather(layout: Layout, title: str) -> list[Part]:
+    """The controls, scrollers and loose texts that are shown, in reading order."""
+    parts: list[Part] = []
+    around: list[tuple[Part, int]] = []  # enclosing controls, with how many more texts each takes
+    for spot in layout.spots:
+        node = spot.node
+        if not spot.shown or node.role is Role.KEYBOARD:
+            continue
+        while around and around[-1][0].spot.end <= spot.index:
+            around.pop()
+        holder, room = around[-1] if around else (None, 0)
+        if holder and holder.spot.plane is not spot.plane:
+            holder, room = None, 0
+        texts = _texts(node, title)
+        control = _is_control(spot) and not (holder and holder.role is Role.STATUS)
+        if control and holder and room and _only_shows_state(node, holder):
+            control = False
+            if node.checked is not None or holder.role is Role.GROUP:
+                holder.role = node.role
+            holder.checked = holder.checked if node.checked is None else node.checked
+        if control or node.role is Role.STATUS:
+            parts.append(Part(spot, control, texts))
+            around.append((parts[-1], _room(spot, layout.screen)))
+        elif node.scrollable or (node.role in _WORDLESS and not room):
+            parts.append(Part(spot, False, texts))
+        elif texts and holder and room:
+            holder.texts += texts
+            around[-1] = (holder, room - 1)
+        elif texts:
+            parts.append(Part(spot, False, texts))
+    return _without_wrappers(parts)
+
+
+def _texts(node: Node, title: str) -> list[str]:
+    if not (node.text or node.description or node.hint or node.value):
+        return []
+    said = [node.text, node.description, node.hint]
+    if node.role not in _CONTROLS and node.role is not Role.PROGRESS:
+        said.append(node.value or "")
+    if node.text == title and node.role in (Role.WINDOW, Role.DIALOG):
+        del said[0]
+    return [text for raw in said if raw and (text := readable(raw))]
+
+
+def _is_control(spot: Spot) -> bool:
+    node = spot.node
+    if node.clickable or node.long_clickable or node.from_pixels or node.role in _CONTROLS:
+        return True
+    # Android's tab bars take the click away from the tab that is selected.
+    return node.checked is not None or (
+        node.selected
+        and spot.parent is not None
+        and not spot.parent.node.selected
+        and any(sibling.node.clickable for sibling in spot.parent.children[:12])
+    )
+
+
+def _only_shows_state(node: Node, holder: Part) -> bool:
+    """A switch in a settings row, or Compose's role marker, leaves the tap to what holds it."""
+    return not (
+        node.clickable
+        or node.long_clickable
+        or node.from_pixels
+        or node.handle  # such platforms let a role speak for itself, with no `clickable`
+        or node.role in INPUTS
+        or (node.disabled and not holder.spot.node.disabled)
+        or (node.checked is not None and holder.checked is not None)
+    )
+
+
+def _room(spot: Spot, screen: Rect) -> int:
+    """How many texts make up its label. A clickable backdrop is not named by all that is on it."""
+    if spot.node.role is Role.STATUS:
+        return spot.end - spot.index
+    if spot.node.scrollable and len(spot.children) > 1:
+        return 0
+    if spot.node.role not in _CONTROLS and 2 * spot.box.area > screen.area:
+        return 0
+    return _MOST_IN_LABEL
+
+
+def _without_wrappers(parts: list[Part]) -> list[Part]:
+    """Drops a control that adds nothing to the one control that fills it."""
+    kept = []
+    for place, part in enumerate(parts):
+        inside = [one for one in parts[place + 1 : place + 3] if part.spot.holds(one.spot)]
+        if not (part.control and len(inside) == 1 and _fills(inside[0], part)):
+            kept.append(part)
+        elif not inside[0].texts:
+            inside[0].texts, inside[0].own = part.texts, part.own
+    return kept
+
+
+def _fills(inner: Part, outer: Part) -> bool:
+    node = outer.spot.node
+    return (
+        inner.control
+        and not (outer.stateful or node.scrollable or node.expanded is not None)
+        and (inner.spot.node.selected or not node.selected)
+        and inner.spot.box.area >= (0.6 if inner.texts else 0.9) * outer.spot.box.area
+        and (not inner.texts or set(outer.texts) <= set(inner.texts))
+    )

@@ -1,0 +1,229 @@
+"""Finds the row, card or small dialog that each part belongs to, and what else it says.
+
+A control's row is part of its identity. So it holds what names a record, which changes when a list
+recycles its views, and stays empty in keypads, toolbars and forms, where texts come and go.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+
+from opposable.core.geometry import Rect
+from opposable.core.tree import Role
+from opposable.screen.layout import Layout, Spot, side_by_side
+from opposable.screen.naming import is_state_word
+from opposable.screen.parts import Part
+
+_MOST_PARTS = 30  # in a row
+_MOST_IN_CONFIRMATION = 8
+_MOST_LEVELS = 40  # between a part and its row
+# A tab or a button that says "Follow", then "Following", does not name the row that it is in.
+_VERBS = frozenset({Role.BUTTON, Role.TAB, Role.ITEM, Role.OPTION, Role.PROGRESS})
+
+
+def find_rows(parts: list[Part], layout: Layout) -> None:
+    rows = _Rows(parts, layout.screen)
+    for place, part in enumerate(parts):
+        if part.control:
+            rows.place_control(place)
+        elif part.plain and (row := next(rows.rows_around(part), None)):
+            part.row_box = row.box
+    if layout.dialog:
+        _confirmation(rows.inside(layout.dialog), layout.dialog)
+
+
+def _confirmation(inside: list[Part], dialog: Spot) -> None:
+    """ "Delete" under "Delete Milk?" is not the "Delete" under "Delete Eggs?"."""
+    if len(inside) > _MOST_IN_CONFIRMATION or any(
+        one.role is Role.PROGRESS or (one.stateful and one.checked is None) for one in inside
+    ):
+        return
+    message = tuple(one.label for one in inside if one.plain or _is_panel(one, dialog))
+    for part in inside:
+        if part.control and not part.row and part.label not in message:
+            part.row, part.row_box = message, dialog.box
+
+
+def _is_panel(part: Part, dialog: Spot) -> bool:
+    """Some makers' dialogs show their message on a clickable panel."""
+    return part.role is Role.GROUP and bool(part.texts) and 3 * part.spot.box.area > dialog.box.area
+
+
+class _Rows:
+    def __init__(self, parts: list[Part], screen: Rect) -> None:
+        self.parts = parts
+        self.screen = screen
+        self.indexes = [part.spot.index for part in parts]
+        self.twins: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for part in parts:
+            if part.control:
+                self.twins[part.role, part.label].append(part.spot.index)
+        self.cards = {part.spot for part in parts if part.control and part.texts}
+        self._verdicts: dict[Spot, bool] = {}
+        self._shapes: dict[Spot, Counter[Hashable]] = {}
+
+    def inside(self, spot: Spot) -> list[Part]:
+        return self.parts[slice(*self._span(spot))]
+
+    def rows_around(self, part: Part) -> Iterator[Spot]:
+        return filter(self._is_row, self._ancestors(part))
+
+    def place_control(self, place: int) -> None:
+        part = self.parts[place]
+        twins = self.twins[part.role, part.label]
+        repeated = len(twins) > 1
+        around = self._ancestors(part)
+        if repeated:
+            around = [spot for spot in around if _count(twins, spot) == 1]
+        if part.bare:
+            around.insert(0, part.spot)
+        row: Spot | None = None
+        said: list[str] = []
+        for spot in around:
+            if self._is_row(spot) and (said := self._said(part, self.inside(spot), repeated)):
+                row = spot
+                break
+        if not row and repeated and around:
+            # Twins outside any list, as in two forms: only a heading can be trusted to stay.
+            row = around[-1]
+            said = self._said(part, self.inside(row), repeated)
+            said = said if self._has_lookalikes(row, 1) else said[:1]
+        box = row.box if row and said else None
+        if not said and (repeated or _in_list(part.spot)):
+            mates = self._flat_row(place, repeated)
+            if said := self._said(part, mates, repeated):
+                box = _union([part.spot.box, *(mate.spot.box for mate in mates)])
+        if part.stateful:
+            said = self._steady(part, said, repeated)
+        part.row, part.row_box = tuple(said), box
+
+    def _steady(self, part: Part, said: list[str], repeated: bool) -> list[str]:
+        """A row's summary and a field's error follow the control's state; its title does not."""
+        if repeated:
+            others = [text for text in part.texts[1:] if not is_state_word(text)]
+            return others + said if part.checked is not None else said[:1]
+        return [] if part.texts else said[:1]
+
+    def _said(self, part: Part, mates: list[Part], repeated: bool) -> list[str]:
+        others = [one for one in mates if one is not part and one.texts]
+        naming = [one for one in others if one.role not in _VERBS and (one.plain or one.control)]
+        # A line of keys or tabs, each as good as the next, has no title.
+        alike = all(one.control and one.role is part.role for one in naming)
+        if alike and not repeated and len(others) > 1 and not self._held(part, naming):
+            return []
+        if repeated and not naming:
+            naming = [one for one in others if len(self.twins[one.role, one.label]) < 2]
+        texts = (
+            text
+            for one in naming
+            for text in ([one.label] if one.stateful else one.texts)
+            if text and text != part.label and not is_state_word(text)
+        )
+        return list(dict.fromkeys(texts))
+
+    @staticmethod
+    def _held(part: Part, others: list[Part]) -> bool:
+        spot = part.spot
+        return any(one.spot.holds(spot) or spot.holds(one.spot) for one in others)
+
+    def _flat_row(self, place: int, repeated: bool) -> list[Part]:
+        """Where the tree has no node for a row: what is level with it, or leads up to it."""
+        part = self.parts[place]
+        home = next((s for s in self._lineage(part.spot) if self._size(s) > 1), None)
+        if home is None:
+            return []
+        first, last = self._span(home)
+        before = self.parts[max(first, place - 8) : place]
+        nearby = before + self.parts[place + 1 : min(last, place + 9)]
+        level = [
+            one
+            for one in nearby
+            if side_by_side(part.spot.box, one.spot.box) and not one.spot.holds(part.spot)
+        ]
+        if not repeated:
+            return [one for one in level if one.plain]
+        if not any(one.label == part.label for one in level) and any(one.texts for one in level):
+            return level
+        if not (part.texts or part.stateful):
+            return []
+        ends = [i for i, one in enumerate(before) if one.label == part.label]
+        leading = before[ends[-1] + 1 :] if ends else before[-3:]
+        return [one for one in leading if not one.spot.holds(part.spot)]
+
+    def _span(self, spot: Spot) -> tuple[int, int]:
+        return bisect_left(self.indexes, spot.index), bisect_left(self.indexes, spot.end)
+
+    def _size(self, spot: Spot) -> int:
+        first, last = self._span(spot)
+        return last - first
+
+    @staticmethod
+    def _lineage(spot: Spot) -> Iterator[Spot]:
+        for _ in range(_MOST_LEVELS):
+            if spot.parent is None or spot.plane is spot:
+                return
+            spot = spot.parent
+            yield spot
+
+    def _ancestors(self, part: Part) -> list[Spot]:
+        """Those that hold something else too and are small enough for a row, nearest first."""
+        found = []
+        for spot in self._lineage(part.spot):
+            size = self._size(spot)
+            if size > _MOST_PARTS or spot.plane is spot or spot.node.role is Role.LIST:
+                break
+            if spot.node.scrollable and not spot.node.clickable:
+                break
+            if size > 1:
+                found.append(spot)
+        return found
+
+    def _is_row(self, spot: Spot) -> bool:
+        if spot not in self._verdicts:
+            self._verdicts[spot] = self._judge(spot)
+        return self._verdicts[spot]
+
+    def _judge(self, spot: Spot) -> bool:
+        parent = spot.parent
+        if spot.node.role is Role.ROW:
+            return True
+        if parent is None or spot.box.area > 0.6 * self.screen.area:
+            return False
+        if parent.node.role is Role.LIST:
+            return True
+        if spot in self.cards:
+            return self._has_lookalikes(spot, 1) or any(
+                above.node.scrollable or above.node.role is Role.LIST
+                for above in self._lineage(spot)
+            )
+        return self._has_lookalikes(spot, 1 if parent.node.scrollable else 2)
+
+    def _has_lookalikes(self, spot: Spot, enough: int) -> bool:
+        parent = spot.parent
+        if parent is None or len(parent.children) <= enough:
+            return False
+        if parent not in self._shapes:
+            self._shapes[parent] = Counter(map(self._shape, parent.children))
+        return self._shapes[parent][self._shape(spot)] > enough
+
+    def _shape(self, spot: Spot) -> Hashable:
+        first, last = self._span(spot)
+        some = self.parts[first : min(last, first + _MOST_PARTS)]
+        return spot.node.kind, frozenset((one.role, one.control) for one in some)
+
+
+def _count(indexes: list[int], spot: Spot) -> int:
+    return bisect_right(indexes, spot.end - 1) - bisect_left(indexes, spot.index)
+
+
+def _in_list(spot: Spot) -> bool:
+    """Compose's lazy lists hold their rows' texts and buttons directly."""
+    node = spot.parent.node if spot.parent else None
+    return node is not None and (
+        node.role is Role.LIST or (node.scrollable and node.kind == "android.view.View")
+    )
+
+
+def _union(boxes: list[Rect]) -> Rect:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
