@@ -171,7 +171,7 @@ class Aiming:
     def _numbered(self, number: int) -> Element:
         numbering, known = self._sight.numbering, self._known
         held = numbering.holder(number)
-        if held is None or self._caller.view.stale:
+        if held is None or number not in numbering.told or self._caller.view.stale:
             raise NotFound(f"There is no {number}.", "Use a number from the screen below.")
         element = by_number(self._screen, number)
         if element and known and not element.row and _replaced(known, self._screen, element):

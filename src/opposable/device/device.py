@@ -43,6 +43,7 @@ class Device:
             picture = self._picture(sight, screen, lines) if image else None
             kept = "" if find else self._album.keep(sight.transport, screen, caller)
         caller.view.stale = False
+        self._numbering.tell(screen)
         if find:
             shown = replace(shown, elements=tuple(found(shown, find))) if data else shown
         else:
@@ -163,6 +164,7 @@ class Device:
             text, whole = telling.change_or_screen(seen, masked(screen, masker), change)
             lines += [text] * bool(text)
             view.seen, view.stale = screen, False
+            self._numbering.tell(screen)
             lines += self._notes(screen, caller)
         events = [event for notes in taken for event in notes.events]
         lines += telling.situation(events, [one for notes in taken for one in notes.requests])

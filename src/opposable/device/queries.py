@@ -56,6 +56,7 @@ def _element(about: str, sight: Sight, masker: Masker) -> str:
     if not about:
         raise UsageError("query element needs about.", "Give the element's number or label.")
     screen = masked(sight.look(), masker)
+    sight.numbering.tell(screen)
     if about.isascii() and about.isdigit():
         element = by_number(screen, int(about[:9]))
         element = element or by_number(masked(sight.survey(), masker), int(about[:9]))

@@ -53,7 +53,10 @@ def notes_lines(notes: Sequence[Note]) -> list[str]:
 
 def circling(view: View, title: str, before: Screen, after: Screen) -> bool:
     """Whether this step has led from this screen to that one several times of late."""
-    ends = ([(one.label, one.value, one.states) for one in end.elements] for end in (before, after))
+    ends = (
+        [(e.label, e.value, frozenset(e.states) - {"focused"}) for e in end.elements]
+        for end in (before, after)
+    )
     lap = hash((title, *map(tuple, ends)))
     view.trail.append(lap)
     return view.trail.count(lap) >= _LAPS

@@ -49,11 +49,11 @@ class Link:
     @classmethod
     def dial(cls, card: Card) -> "Link | None":
         """None if that host is no longer there."""
-        by_path = isinstance(card.address, str)
-        link = cls(socket.socket(socket.AF_UNIX if by_path else socket.AF_INET))
+        address = card.address if isinstance(card.address, str) else ("127.0.0.1", card.address)
+        link = cls(socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET))
         with suppress(OSError):
             link.socket.settimeout(10)
-            link.socket.connect(card.address if by_path else ("127.0.0.1", card.address))
+            link.socket.connect(address)
             link.socket.sendall(card.knock.encode())
             if link.take(len(card.answer)) == card.answer.encode():
                 link.socket.settimeout(None)

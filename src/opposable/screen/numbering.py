@@ -28,6 +28,7 @@ def _outline(element: Element) -> Hashable:
 class Numbering:
     def __init__(self) -> None:
         self.ticking = Ticking()
+        self.told: set[int] = set()
         self._screen: Screen | None = None
         self._clock = 0
         self._highest = 0
@@ -35,6 +36,10 @@ class Numbering:
         self._holders: OrderedDict[int, tuple[int, Element]] = OrderedDict()
         self._handled: dict[Hashable, int] = {}
         self._screens: OrderedDict[Hashable, Sequence[tuple[int, int]]] = OrderedDict()
+
+    def tell(self, screen: Screen) -> None:
+        """A client is shown these numbers. Any other that a step names is a guess, or is stale."""
+        self.told.update(element.number for element in screen.elements if element.number)
 
     def holder(self, number: int) -> Element | None:
         """The element as it was when it last had this number."""
@@ -140,6 +145,7 @@ class Numbering:
             number, (seen, element) = next(iter(self._holders.items()))
             if self._clock - seen >= REST:
                 del self._holders[number]
+                self.told.discard(number)
                 self._handled.pop(_handled_key(element), None)
                 return number
         self._highest += 1

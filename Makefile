@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: help demo test lint tools bench soak binary constraints
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.product ## Shop on the practice phone through a real MCP client
+	$(BIN)/opposable demo
+
+test: .venv/.development ## Run the tests; one whose program is missing skips and says what to install
+	$(BIN)/python -m pytest -n 3 $(TESTS)
+
+lint: .venv/.development ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: .venv/.development ## Install the programs that tests use (Debian, as root)
+	for script in .ci/install.d/*; do bash $$script || exit 1; done
+
+bench: .venv/.development ## Measure Opposable and its peers side by side
+	$(BIN)/python -m bench $(BENCH)
+
+soak: .venv/.development ## Run the long reliability tests
+	$(BIN)/python -m soak $(SOAK)
+
+constraints: .venv/.development ## Pin the versions that are installed
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[all,dev]"
+	@touch $@ .venv/.product

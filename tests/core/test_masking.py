@@ -1,0 +1,46 @@
+import pytest
+
+from opposable.core.masking import MAX_BODY, Masker, mask_credentials
+from opposable.core.records import Request
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://ada:hunter2@example.com/",
+        "https://example.com/?a=1&access_token=hunter2#top",
+        "https://example.com/#id_token=hunter2",
+        "user=ada&user%5Bpassword%5D=hunter2",
+        '{"user": {"newPassword": "a\\"hunter2", "n": 1}}',
+        '{"apiKey":"hunter2',
+        "<login><Password>hunter2</Password></login>",
+        'Content-Disposition: form-data; name="password"\r\n\r\nhunter2\r\n',
+        "sent Bearer hunter2hunter2",
+    ],
+)
+def test_credentials_are_known_by_their_place(text):
+    assert "hunter2" not in mask_credentials(text)
+
+
+def test_other_text_is_kept():
+    text = '{"author": "Ada", "passenger": "Bo", "tokens_used": 3} https://a.example/?page=2&q=key'
+    assert mask_credentials(text) == text
+
+
+def test_a_known_secret_is_hidden_however_it_is_encoded():
+    masker = Masker()
+    masker.learn('p&ss "wörd')
+    request = Request(
+        0,
+        "POST",
+        "https://a.example/?x=p%26ss%20%22w%C3%B6rd",
+        request_headers=(("Cookie", "id=1"), ("Accept", "*/*")),
+        request_body="x=p%26ss+%22w%C3%B6rd",
+        response_body='{"x": "p&ss \\"w\\u00f6rd"}' + "a" * 10**7,
+    )
+    stored = masker.request(request)
+    assert stored.url == "https://a.example/?x=•••"
+    assert stored.request_headers == (("Cookie", "•••"), ("Accept", "*/*"))
+    assert stored.request_body == "x=•••"
+    assert stored.response_body.startswith('{"x": "•••"}')
+    assert len(stored.response_body) == MAX_BODY

@@ -1,0 +1,95 @@
+"""Rule 1: never the wrong element."""
+
+ROWS = """<h1>People</h1><p id=log>Nobody deleted</p><ul id=list>
+<li><span>Alice</span> <button>Delete</button><li><span>Bob</span> <button>Delete</button></ul>
+<script>list.onclick = e => log.textContent = 'Deleted ' + e.target.previousElementSibling.innerText
+</script>"""
+
+
+def test_a_moved_element_is_tapped_at_its_new_place(page):
+    page.open(ROWS + "<script>behind(() => list.append(list.firstElementChild))</script>")
+    alice = page.number("Delete")
+    page.change_behind_its_back()
+    assert "Deleted Alice" in page.do("tap", element=alice)
+
+
+def test_a_recycled_row_is_another_element(page):
+    page.open(ROWS + "<script>behind(() => list.querySelector('span').innerText = 'Cy')</script>")
+    alice = page.number("Delete")
+    page.change_behind_its_back()
+    answer = page.do("tap", element=alice)
+    assert answer.steps[0].outcome == "refused"
+    assert f"{page.number('Delete')} Delete (Cy)" in answer.text.splitlines()[2]
+    assert "Nobody deleted" in page.look()
+
+
+def test_a_list_drawn_anew_keeps_its_numbers(page):
+    page.open(ROWS + "<script>behind(() => list.innerHTML += '')</script>")
+    bob = page.number("Delete", 1)
+    page.change_behind_its_back()
+    assert "Deleted Bob" in page.do("tap", element=bob)
+
+
+def test_another_order_is_not_a_countdown(page):
+    page.open(
+        "<button id=b>Refund 12</button><script>behind(() => b.innerText='Refund 11')</script>"
+    )
+    refund = page.number("Refund 12")
+    page.change_behind_its_back()
+    assert page.do("tap", element=refund).steps[0].outcome == "refused"
+
+
+def test_a_countdown_keeps_its_number(page):
+    page.open("""<button id=b onclick="this.after('Sent')">Resend in 900 s</button><script>
+        let n = 900; behind(() => { const tick = () => b.innerText = `Resend in ${--n} s`;
+        tick(); setInterval(tick, 400) })</script>""")
+    resend = page.number("Resend in 900 s")
+    page.change_behind_its_back()
+    assert "Sent" in page.do("tap", element=resend)
+
+
+def test_the_next_pages_lookalike_is_refused(page):
+    page.open("""<div id=d><p>Your address</p><button>Continue</button></div><script>behind(() =>
+        d.innerHTML = '<p>Confirm the payment</p><button>Continue</button>')</script>""")
+    onward = page.number("Continue")
+    page.change_behind_its_back()
+    answer = page.do("tap", element=onward)
+    assert answer.steps[0].outcome == "refused" and "Confirm the payment" in answer, answer.text
+
+
+def test_two_candidates_are_listed_and_within_picks_one(page):
+    page.open(ROWS)
+    answer = page.do("tap", label="delete")
+    assert not answer.ok and "Alice" in answer and "Bob" in answer
+    assert "Deleted Bob" in page.do("tap", label="delete", within="Bob")
+
+
+def test_disabled_and_covered_controls_are_refused(page):
+    page.open("""<button disabled>Save</button><button>Send</button><script>behind(() =>
+        document.body.insertAdjacentHTML('beforeend',
+        '<div style="position:fixed;inset:0 0 50% 0;background:#fff">Cookies</div>'))</script>""")
+    assert "disabled" in page.do("tap", label="Save").text.splitlines()[1]
+    send = page.number("Send")
+    page.change_behind_its_back()
+    assert page.do("tap", element=send).steps[0].outcome == "refused"
+
+
+def test_a_number_that_nobody_was_told_is_refused(page):
+    page.open("""<button onclick="this.insertAdjacentHTML('afterend', '<button>Wipe</button>')"
+        >More</button>""")
+    more = page.number("More")
+    answer = page.do([{"action": "tap", "element": number} for number in (more, more + 1)])
+    assert [step.outcome for step in answer.steps] == ["ok", "refused"]
+
+
+def test_a_number_and_a_label_must_agree(page):
+    page.open("<button>Keep</button><button>Discard</button>")
+    assert not page.do("tap", element=page.number("Discard"), label="Keep").ok
+
+
+def test_what_find_found_is_scrolled_to(page):
+    page.open(
+        """<p style="height:5000px">Top</p><button onclick="this.after('Hit')">Far</button>"""
+    )
+    (far,) = page.look(find="far").screen.elements
+    assert "Hit" in page.do("tap", element=far.number)

@@ -1,0 +1,51 @@
+"""Rules 5 to 7: text is data, secrets stay out, and the deny list holds."""
+
+import pytest
+
+FORM = """<input aria-label=User><input aria-label=Password type=password id=p>
+<button onclick="this.after(' Sent ' + p.value)">Show</button>"""
+
+
+def stored(home):
+    return b"".join(path.read_bytes() for path in home.glob("*.*") if path.is_file())
+
+
+def test_a_password_reaches_no_answer_and_no_file(page):
+    page.open(FORM)
+    told = [
+        page.do("type", label="Pasport number", value="mistyped-99"),
+        page.do("type", label="Password", value="correct-horse"),
+        page.do("tap", label="Show"),
+        page.look(),
+        page.query("element", "Password"),
+        page.query("history"),
+    ]
+    assert "Sent •••" in told[2]
+    for secret in ("correct-horse", "mistyped-99"):
+        assert secret not in repr(told) and secret.encode() not in stored(page.home)
+
+
+def test_a_listed_secret_is_typed_but_never_seen(page):
+    page.open(
+        """<input aria-label=Code oninput="out.innerText = value.length + ' typed'"><p id=out>"""
+    )
+    answer = page.do("type", label="Code", value="${PIN} ${HOME}")
+    assert "18 typed" in answer and "${PIN} ${HOME}" in answer
+    assert b"s3cr3t" not in stored(page.home).replace((page.home / "config.json").read_bytes(), b"")
+
+
+@pytest.mark.parametrize("label", ["Factory reset", "Pay now"])
+def test_the_deny_list_holds_by_label_point_and_key(page, label):
+    page.open(f"""<button autofocus onclick="this.after('Ruined')">{label}</button>""")
+    (button,) = page.look().screen.elements
+    for step in ({"label": label}, {"element": button.number}, {"at": button.point}):
+        assert "by hand" in page.do("tap", **step)
+    assert "by hand" in page.do("press", value="enter")
+    assert "Ruined" not in page.look()
+
+
+def test_an_upload_stays_inside_the_working_folder(page):
+    page.open("<input type=file aria-label=Photo>")
+    assert "outside the working folder" in page.do(
+        "upload", label="Photo", value=page.home.as_posix()
+    )
