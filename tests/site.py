@@ -11,9 +11,15 @@ from opposable.core.config import Config
 from opposable.core.context import Context
 from opposable.transports.browser.launch import find_browser
 
+# For a config's `browser`: whatever a page asks for, nothing leaves this machine.
+LOOPBACK_ONLY = {
+    "headless": True,
+    "args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
+}
+
 
 class Site:
-    """`url` and `other` are the same server under two names, which a browser takes for two sites."""
+    """`url` and `other` are one server under two names, which a browser takes for two sites."""
 
     def __init__(self, port):
         self.url = f"http://127.0.0.1:{port}"

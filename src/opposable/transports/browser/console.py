@@ -1,6 +1,7 @@
 """What pages print and throw, as lines for people and models."""
 
 from opposable.core.records import Event, Happening
+from opposable.screen.listing import quote
 from opposable.transports.browser.cdp import Json
 
 _MAX_LINE = 2000
@@ -12,9 +13,11 @@ def printed(event: Json) -> Event:
 
 
 def thrown(event: Json) -> Event:
+    """Not a crash, which would fail the step: pages go on working, and most sites throw some."""
     details = event["exceptionDetails"]
     trace = f"{details['text']} {_show(details.get('exception', {}))}".strip()[: 4 * _MAX_LINE]
-    return Event(Happening.CRASH, trace.partition("\n")[0][:300], trace)
+    first = trace.partition("\n")[0].removeprefix("Uncaught ")[:150]
+    return Event(Happening.REMARK, f"the page threw {quote(first)}", trace)
 
 
 def _show(remote: Json) -> str:

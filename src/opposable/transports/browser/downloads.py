@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from opposable.core.records import Event, Happening
+from opposable.screen.listing import quote
 from opposable.transports.browser.cdp import Json
 
 _AWAITED = 2.0  # seconds. A longer download is reported with a later step
@@ -42,11 +43,11 @@ class Downloads:
             return
         name, _ = self._running.pop(event["guid"])
         if event["state"] != "completed":
-            self._report(Event(Happening.REMARK, f"the download of {name} failed"))
+            self._report(Event(Happening.REMARK, f"the download of {quote(name)} failed"))
             return
         if self._folder:
             wanted = self._folder / name
             others = (wanted.with_stem(f"{wanted.stem} ({n})") for n in itertools.count(1))
             free = next(path for path in itertools.chain([wanted], others) if not path.exists())
             name = str((self._folder / event["guid"]).rename(free))
-        self._report(Event(Happening.REMARK, f"downloaded {name}"))
+        self._report(Event(Happening.REMARK, f"downloaded {quote(name)}"))

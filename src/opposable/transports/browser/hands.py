@@ -48,8 +48,12 @@ class Hands:
 
     def scroll(self, scroll: p.Scroll | p.Swipe) -> None:
         start, end = scroll.start, scroll.end
-        wheel = _mouse("mouseWheel", start, deltaX=start.x - end.x, deltaY=start.y - end.y)
-        self._send([_mouse("mouseMoved", start), wheel])
+        spot: Spot = start
+        if isinstance(scroll, p.Scroll) and (node := scroll.node):
+            view = self._place(node).view
+            spot = view.in_tab(*self._run(node, "wheelSpot", *view.local(*start)))
+        wheel = _mouse("mouseWheel", spot, deltaX=start.x - end.x, deltaY=start.y - end.y)
+        self._send([_mouse("mouseMoved", spot), wheel])
 
     def pinch(self, pinch: p.Pinch) -> None:
         """As a touchpad's pinch reaches a page: the wheel, with Ctrl."""

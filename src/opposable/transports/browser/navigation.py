@@ -4,7 +4,9 @@ import contextlib
 import threading
 from typing import Any
 
+from opposable.core.config import Config
 from opposable.core.errors import OpposableError, Refused
+from opposable.safety.deny import check_app, check_url
 from opposable.transports.browser.cdp import Json, Unanswered
 from opposable.transports.browser.tab import Tab
 from opposable.transports.browser.tabs import Tabs
@@ -15,13 +17,15 @@ _FIRST_BYTE = 10.0  # seconds. A slower page goes on loading, and the reading sa
 
 
 class Navigation:
-    def __init__(self, tabs: Tabs, allowed: tuple[str, ...], halted: threading.Event) -> None:
+    def __init__(self, tabs: Tabs, config: Config, halted: threading.Event) -> None:
         self._tabs = tabs
-        self._allowed = allowed
+        self._allowed = config.browser.allow_schemes
+        self._deny = config.deny
         self._halted = halted
 
     def open(self, text: str) -> None:
         url = checked_url(text, self._allowed)
+        check_url(url, self._deny)
         answer = self._go(self._tabs.front(), "Page.navigate", url=url)
         # A download and a 204 end as "aborted", and an error status has a page of its own.
         error = answer.get("errorText", "")
@@ -89,6 +93,7 @@ class Navigation:
         listed = self._tabs.listed()
         exact = [app for app in listed.values() if app.title == name]
         found = exact[0] if exact else pick_app(name, list(listed.values()))
+        check_app(found, self._deny)
         return next(target for target, app in listed.items() if app == found)
 
     def _go(self, tab: Tab, method: str, **params: Any) -> Json:

@@ -61,6 +61,7 @@ class Tab:
         self.dialog: Dialog | None = None
         self.chooser: Chooser | None = None
         self.drag: Json | None = None
+        self.setup: Call | None = None  # the last of the calls that prepare it
         self.crashed = False
         self.changes = 0
         self._report = report

@@ -12,10 +12,8 @@ from opposable.transports.browser import console
 from opposable.transports.browser.cdp import DEADLINE, Connection, Json
 from opposable.transports.browser.downloads import Downloads
 from opposable.transports.browser.links import Link
-from opposable.transports.browser.tab import Tab
+from opposable.transports.browser.tab import HUNG, Tab
 from opposable.transports.browser.urls import BLANK, origin
-
-_CONSOLE = {"Runtime.consoleAPICalled": console.printed, "Runtime.exceptionThrown": console.thrown}
 
 
 class Tabs:
@@ -24,7 +22,9 @@ class Tabs:
     def __init__(self, link: Link, downloads: Path | None) -> None:
         self.cdp = Connection(link, self._route)
         self.ours = downloads is not None
-        self.happened: deque[Event | Request] = deque(maxlen=1000)
+        # Apart, so that a chatty console can't push out a failed request.
+        self._happened: deque[Event | Request] = deque(maxlen=1000)
+        self._chatter: deque[Event] = deque(maxlen=200)
         self.logs: deque[str] = deque(maxlen=1000)
         self.crashes: deque[str] = deque(maxlen=20)
         self.downloads = Downloads(downloads, self.report)
@@ -37,6 +37,8 @@ class Tabs:
             "Target.targetCreated": self._created,
             "Target.targetInfoChanged": self._renamed,
             "Target.targetDestroyed": self._destroyed,
+            "Runtime.consoleAPICalled": self._printed,
+            "Runtime.exceptionThrown": self._thrown,
             "Page.windowOpen": self._opening,
             "Browser.downloadWillBegin": self.downloads.began,
             "Browser.downloadProgress": self.downloads.progressed,
@@ -92,7 +94,12 @@ class Tabs:
             self.cdp.call("Target.attachToTarget", targetId=target, flatten=True)
         if not self.cdp.wait(lambda: target in self._tabs, DEADLINE):
             raise Disconnected("The browser's tab does not answer.", "Try again.")
-        return self._tabs[target]
+        tab = self._tabs[target]
+        if tab.setup and not tab.setup.reply:
+            # Chromium 156's renderer crashes if it is navigated while these calls are under way.
+            self.cdp.wait(lambda: (tab.setup and tab.setup.reply) or tab.dialog, HUNG)
+        tab.setup = None
+        return tab
 
     def close(self, targets: list[str]) -> None:
         if not self._pages.keys() - targets:
@@ -130,11 +137,28 @@ class Tabs:
                 self.cdp.post(method, tab.session, **params)
 
     def report(self, happening: Event | Request) -> None:
-        self.happened.append(happening)
-        if isinstance(happening, Event) and happening.kind is not Happening.REMARK:
-            self.logs.append(happening.text)
-            if happening.kind is Happening.CRASH:
-                self.crashes.append(happening.detail or happening.text)
+        self._happened.append(happening)
+        if isinstance(happening, Event) and happening.kind is Happening.CRASH:
+            self.crashes.append(happening.text)
+
+    def drain(self) -> list[Event | Request]:
+        with self.cdp.changed:
+            happened = [*self._happened, *self._chatter]
+            self._happened.clear()
+            self._chatter.clear()
+        return happened
+
+    def _printed(self, event: Json) -> None:
+        line = console.printed(event)
+        self.logs.append(line.text)
+        self._chatter.append(line)
+
+    def _thrown(self, event: Json) -> None:
+        error = console.thrown(event)
+        self.logs.append(error.detail.partition("\n")[0])
+        if error.detail not in self.crashes:  # one that is thrown at every tick is told once
+            self.crashes.append(error.detail)
+            self.report(error)
 
     def _route(self, method: str, session: str, event: Json) -> None:
         tab = next((tab for tab in self._tabs.values() if session in tab.sessions), None)
@@ -144,8 +168,6 @@ class Tabs:
             self._detached(event["sessionId"])
         elif handler := self._handlers.get(method):
             handler(event)
-        elif method in _CONSOLE:
-            self.report(_CONSOLE[method](event))
         elif tab:
             tab.handle(method, session, event)
 
@@ -158,7 +180,9 @@ class Tabs:
                 self.cdp.post(method, session, **params)
         elif info["type"] == "iframe":
             parent.prepare(session)
-        self.cdp.post("Runtime.runIfWaitingForDebugger", session)
+        last = self.cdp.post("Runtime.runIfWaitingForDebugger", session)
+        if not parent:
+            tab.setup = last
 
     def _detached(self, session: str) -> None:
         self.cdp.abandon(session)

@@ -106,7 +106,9 @@ class Traffic:
         )
         if self._in_step and each.kind in _AWAITED:
             # Many at once are a page's parts. One after another, again and again, is polling.
-            self._counts[each.key] += all(other.key != each.key for other in self._open.values())
+            self._counts[each.key] += not any(
+                other.key == each.key and not other.record.status for other in self._open.values()
+            )
             polling = (
                 each.key in self._polls
                 or self._counts[each.key] > _REPEATS

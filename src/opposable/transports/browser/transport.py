@@ -215,7 +215,7 @@ class BrowserTransport(Transport):
         tabs = self._tabs
         tab = tabs.front()
         self._begin_step(tab)
-        go = Navigation(tabs, self.context.config.browser.allow_schemes, self.halted)
+        go = Navigation(tabs, self.context.config, self.halted)
         chord = (
             "+".join((*primitive.modifiers, primitive.key))
             if isinstance(primitive, p.Press)
@@ -267,7 +267,7 @@ class BrowserTransport(Transport):
                 tabs.report(Event(Happening.REMARK, "it asks for a file: use upload on it"))
             with contextlib.suppress(Disconnected):
                 tabs.cdp.wait(lambda: not tab.traffic.bodies_due or tab.blocked, 0.2)
-        return [tabs.happened.popleft() for _ in range(len(tabs.happened))]
+        return tabs.drain()
 
     def query(self, topic: Topic, about: str) -> Sequence[str]:
         tabs = self._tabs

@@ -60,6 +60,17 @@ const passes = withElement(
   (frame, x, y) => elementAt(x, y) === frame || { cause: "Something covers its frame.", cure: LOOK },
 );
 
+// Where the wheel turns this scroller, and not a list, a frame or a map inside it. 0 is the page.
+function wheelSpot(number, x, y) {
+  const scroller = number ? elementOf(number) : null;
+  const takesWheel = (node) =>
+    node === scroller || FRAMES.has(node.localName) || node.localName === "canvas" ||
+    (!scrollsPage(node) && node.scrollHeight > node.clientHeight + 2 && /auto|scroll/.test(getComputedStyle(node).overflowY));
+  const box = meet(scroller ? boxOf(scroller) : ALL, [0, 0, innerWidth, innerHeight]);
+  const spots = [[x, y], ...cellsOf(box, 5).map(centreOf), [box[0] + 2, y]];
+  return spots.find((spot) => closest(elementAt(...spot), takesWheel) === scroller) ?? [x, y];
+}
+
 const reveal = withElement((element) => {
   element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   noteInput();
@@ -184,6 +195,6 @@ function fileInput(number) {
 
 listen();
 globalThis.opposable = {
-  read, elementOf, takeSuspects, adopt, aim, passes, missed, reveal, beginTyping, takeFocus, select,
+  read, elementOf, takeSuspects, adopt, aim, passes, missed, wheelSpot, reveal, beginTyping, takeFocus, select,
   tapChoice, closeChoices, sliderValue, fileInput,
 };

@@ -78,7 +78,8 @@ function read(view, everything) {
     if (!kept(box, at)) return;
     const onScreen = shown(box, at);
     const hidden = onScreen && textHidden(parent, cut(box, at), overlays, covers);
-    const text = style.webkitTextSecurity === "none" ? node.data : node.data.replace(/\S/g, "•");
+    const data = everything ? node.data : linesInView(node, box, at.clip);
+    const text = style.webkitTextSecurity === "none" ? data : data.replace(/\S/g, "•");
     if (last?.open && last.covered === hidden && last.onScreen === onScreen) {
       last.text += text;
       last.box = join(last.box, cut(box, at));
@@ -201,6 +202,7 @@ function read(view, everything) {
     if (!leaf && !(node.role === "field" && element.isContentEditable)) visitChildren(element, style, within, children);
     close(children);
     node.children = children;
+    if (node.control && children.length === 1 && children[0].control && !node.field) unwrap(node);
     if (node.role === "image" && children.length) node.role = "group";
     const named = visible && (idOf(element) || (!children.length && descriptionOf(element)));
     const means = node.control || (visible && (leaf || beyond || named || node.role === "dialog"));
@@ -221,6 +223,16 @@ function read(view, everything) {
     }
     out.push(node);
     made.push(node);
+  }
+
+  // A control that holds nothing but another is one control, such as a tab and its link.
+  function unwrap(node) {
+    const [inner] = node.children;
+    if (node.clickable) node.control = false;
+    else if (inner.role === "link" || inner.clickable) {
+      Object.assign(node, { box: inner.box, children: inner.children ?? [] });
+      inner.control = false;
+    }
   }
 
   // An id in the middle of a sentence can be selected, and leaves the sentence whole.
@@ -246,7 +258,7 @@ function read(view, everything) {
 
   function reacts(node, style, at, within) {
     const { element } = node;
-    if (element === document.body || element === document.documentElement) return;
+    if (element.matches("html, body, dialog, [role$=dialog]")) return;
     const pointed = /pointer|grab|move/.test(style.cursor) && style.cursor !== at.cursor;
     const draggable = element.getAttribute("draggable") === "true";
     if (at.control && CONTROLS.has(at.control.role) && node.box.join() === at.control.box.join()) return;
@@ -335,6 +347,24 @@ function read(view, everything) {
     root, frames, size: [innerWidth, innerHeight], title: tidy(document.title),
     suspects: suspects.length > 0, busy: resume(),
   });
+}
+
+// A log or a plain-text file is one text node, many screens long.
+function linesInView(node, box, clip) {
+  if (node.length < 1000 || (box[1] >= clip[1] && box[3] <= clip[3])) return node.data;
+  const firstWhere = (test) => {
+    let [low, high] = [0, node.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      range.setStart(node, middle);
+      range.setEnd(node, Math.min(middle + 80, node.length)); // past spaces, which have no box
+      const line = range.getClientRects()[0];
+      if (!line || test(line)) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  };
+  return node.data.slice(firstWhere((line) => line.bottom > clip[1]), firstWhere((line) => line.top >= clip[3]));
 }
 
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;

@@ -1,0 +1,102 @@
+"""Each fault gets a clear answer, the next call works, and nothing is left behind."""
+
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+import opposable
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+from opposable.transports.browser.launch import find_browser
+from tests.doors import configure, end_host, eventually, host_process
+from tests.site import LOOPBACK_ONLY, need_browser
+
+
+def family(home):
+    return host_process(home).children(recursive=True)
+
+
+def running(processes):
+    def alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return list(filter(alive, processes))
+
+
+def test_a_hung_page(browser, show):
+    show("<button onclick='for (;;);'>Freeze</button>")
+    answer = browser.do("tap", label="Freeze", check=False)
+    assert not answer.ok and "responding" in answer.text
+    assert "Freeze" in browser.do("press", value="reload").text
+
+
+def test_a_crashed_tab_and_a_crashed_browser(own, home, site):
+    url = site.page("<button>Alive</button>")
+    own.do("open", value=url)
+    for process in family(home):
+        if "--type=renderer" in " ".join(process.cmdline()):
+            process.kill()
+    eventually(lambda: "crashed" in own.look().text)
+    assert "Alive" in own.do("press", value="reload").text
+
+    first = family(home)
+    host_process(home).children()[0].kill()
+    eventually(lambda: not running(first))
+    assert "crashed" in own.do("tap", label="Alive", check=False).text
+    assert "Alive" in own.do("open", value=url).text
+
+
+def test_no_port_is_open_and_the_browser_dies_with_the_host(own, home, site):
+    own.do("open", value=site.page("<script>alert('Open')</script>"))
+    processes = family(home)
+    sockets = [one for process in running(processes) for one in process.net_connections("tcp")]
+    assert not [one for one in sockets if one.status == psutil.CONN_LISTEN]
+    host_process(home).kill()
+    eventually(lambda: not running(processes))
+    with opposable.connect("browser") as again:
+        assert "Back" in again.do("open", value=site.page("Back")).text
+
+
+@pytest.mark.parametrize(
+    ("path", "cure"), [("/no/such/chrome", "browser.path"), ("false", "quit as it started")]
+)
+def test_a_browser_that_does_not_start(home, path, cure):
+    configure(home, browser={"path": path})
+    with opposable.connect("browser") as browser, pytest.raises(OpposableError, match=cure):
+        browser.look()
+
+
+def test_attaching_leaves_the_browser_running(home, tmp_path, site):
+    need_browser()
+    url = site.page(
+        "<div id=d>Theirs</div><script>d.addEventListener('click', () => d.append('!'))</script>"
+    )
+    command = [
+        find_browser(Context.current()),
+        "--headless",
+        "--disable-background-networking",
+        *LOOPBACK_ONLY["args"],
+    ]
+    command += ["--no-sandbox"] * (psutil.Process().username() == "root")
+    command += ["--remote-debugging-port=0", f"--user-data-dir={tmp_path}", url]
+    theirs = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        port = tmp_path / "DevToolsActivePort"
+        configure(
+            home,
+            browser={"attach": eventually(lambda: port.exists() and port.read_text().split())[0]},
+        )
+        with opposable.connect("browser") as browser:
+            browser.do("wait", expect="Theirs")
+            assert (
+                "Theirs!"
+                in browser.do("tap", element=browser.look().screen.elements[0].number).text
+            )
+        end_host(home)
+        assert theirs.poll() is None
+    finally:
+        theirs.terminate()
+        theirs.wait()

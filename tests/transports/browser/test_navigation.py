@@ -1,0 +1,123 @@
+"""Addresses, history, tabs, and what surrounds a page."""
+
+import socket
+
+import pytest
+
+import opposable
+from tests.doors import configure
+from tests.site import LOOPBACK_ONLY, need_browser
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "file://{}",
+        "FILE:{}",
+        " \x01file://{}",
+        "fi\tle://{}",
+        "view-source:file://{}",
+        "{}",
+        "java\nscript:document.write('private')",
+        "chrome://version",
+    ],
+)
+def test_other_schemes_are_refused(browser, tmp_path, spelling):
+    (tmp_path / "note.txt").write_text("private")
+    browser.do("open", value="data:text/html,<p>Start #1")
+    for action in ("open", "launch"):
+        assert not browser.do(action, value=spelling.format(tmp_path / "note.txt"), check=False).ok
+    assert "Start" in browser.look().text
+
+
+def test_the_config_can_allow_a_scheme(home, tmp_path):
+    need_browser()
+    configure(home, browser=LOOPBACK_ONLY | {"allow_schemes": ["file"]})
+    (tmp_path / "page.html").write_text("<h1>Local</h1>")
+    with opposable.connect("browser") as browser:
+        assert "Local" in browser.do("open", value=(tmp_path / "page.html").as_uri()).text
+
+
+def test_history(browser, show, site):
+    site.route("/next", "<h1>Second</h1>")
+    show("<h1>First</h1><a href=/next>Next</a><a href=#part>Part</a>")
+    browser.do({"action": "tap", "label": "Part"}, {"action": "press", "value": "back"})
+    assert "Second" in browser.do("tap", label="Next").text
+    assert "First" in browser.do("press", value="back").text
+    assert "Second" in browser.do("press", value="forward").text
+    assert not browser.do("press", value="forward", check=False).ok
+    site.route("/next", "<h1>Changed</h1>")
+    assert "Changed" in browser.do("press", value="reload").text
+    assert "First" in browser.do("open", value=site.url.removeprefix("http://") + "/page1").text
+
+
+def test_a_server_that_is_down(browser):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        answer = browser.do("open", value=f"127.0.0.1:{unused.getsockname()[1]}", check=False)
+    assert not answer.ok and "CONNECTION_REFUSED" in answer.text
+
+
+@pytest.mark.parametrize(
+    "opener",
+    [
+        "<a href=/popup target=_blank>",
+        "<a href=# onclick='window.open(`/popup`, ``, `width=400`)'>",
+    ],
+)
+def test_a_new_tab_is_followed(browser, show, site, opener):
+    site.route(
+        "/popup", "<title>Help</title><button onclick='window.close()'>Finish</button>", delay=0.2
+    )
+    show(f"<title>Shop</title>{opener}Open</a>")
+    answer = browser.do("tap", label="Open").text
+    assert "new tab" in answer and "Finish" in answer
+    assert "Open" in browser.do("launch", value="Shop").text
+    assert "Finish" in browser.do("launch", value="help").text
+    answer = browser.do("tap", label="Finish").text
+    assert "closed" in answer and "Open" in answer
+
+
+def test_sites_are_apps(own, site):
+    url = site.page(
+        """<body><script>localStorage.n = +(localStorage.n ?? 0) + 1;
+        document.write(`Visit ${localStorage.n} ${document.cookie || 'fresh'}`); document.cookie = 'known=1'</script>"""
+    )
+    own.do("stop", value=url)
+    assert "Visit 1 fresh" in own.do("launch", value=url).text
+    own.do("launch", value=site.other + "/page1")
+    assert "Visit 2 known" in own.do("launch", value=url).text
+    own.do("reset", value=url)
+    assert site.url not in own.query("apps").text
+    assert "Visit 1 fresh" in own.do("launch", value=url).text
+    assert "Visit 1 fresh" in own.do("open", value=url, device="browser:second").text
+
+
+def test_settings(own, site):
+    page = """<p id=out></p><input placeholder=Pad><script>
+        const tell = async () => out.textContent = [`${innerWidth}x${innerHeight}`,
+            matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
+            (await navigator.permissions.query({name: 'camera'})).state, navigator.onLine].join(' ');
+        setInterval(tell, 60)</script>
+        <button onclick='navigator.geolocation.getCurrentPosition((p) => textContent = `At ${p.coords.latitude}`)'>Locate</button>"""
+    own.do("open", value=site.page(page), expect="1280x800 light")
+    own.do("set", value="size=390x844", expect="390x844")
+    assert own.look().screen.size == (390, 844)
+    own.do("set", value="orientation=landscape", expect="844x390")
+    own.do("set", value="theme=dark", expect="dark")
+    own.do("set", value="permission=camera:allow", expect="granted")
+    own.do("set", value="airplane=on", expect="false")
+    own.do(
+        {"action": "set", "value": "location=48.85,2.35"},
+        {"action": "tap", "label": "Locate", "expect": "At 48.85"},
+    )
+    own.do("set", value="clipboard=copied 你好")
+    own.do(
+        {"action": "tap", "label": "Pad"},
+        {"action": "press", "value": "ctrl+v", "expect": "copied 你好"},
+    )
+    own.do(
+        {"action": "type", "value": "!"},
+        *({"action": "press", "value": key} for key in ("ctrl+a", "ctrl+c")),
+    )
+    assert "copied 你好!" in own.query("clipboard").text

@@ -1,0 +1,81 @@
+"""A step's answer holds all that the step caused, and waits for nothing else."""
+
+import pytest
+
+STILL_CHANGING = "still changing"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "fetch('/slow').then((r) => r.text()).then(show)",
+        "fetch('/slow').then(() => fetch('/slow')).then((r) => r.text()).then(show)",
+        "show('Saving'); setTimeout(() => show('Arrived'), 600)",
+        "setTimeout(() => fetch('/slow').then((r) => r.text()).then(show), 300)",
+        "out.animate({opacity: [1, 0.5]}, 400).onfinish = () => show('Arrived')",
+        "location = '/slow'",
+        "location = '/redirect'",
+        "document.forms[0].submit()",
+        "document.body.append(Object.assign(document.createElement('iframe'), {src: '/slow'}))",
+        "import('/module.js')",
+    ],
+)
+def test_a_slow_answer_is_in_the_steps_result(browser, show, site, script):
+    site.route("/slow", "Arrived", delay=0.3)
+    site.route("/redirect", status=302, Location=f"{site.other}/slow")
+    site.route("/module.js", "show('Arrived')", delay=0.3, kind="text/javascript")
+    show(
+        f"""<p id=out>Idle</p><form action=/slow method=post></form><button id=b>Go</button><script>
+        const show = (text) => out.textContent = text; b.onclick = () => {{ {script} }}</script>"""
+    )
+    assert "Arrived" in browser.do("tap", label="Go").text
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "navigator.sendBeacon('/never')",
+        "new EventSource('/never')",
+        "fetch('/poll')",
+        "new Image().src = '/never'",
+        "out.animate({rotate: ['0deg', '360deg']}, {duration: 500, iterations: Infinity})",
+        "setInterval(() => {}, 200)",
+        "(function tick() { setTimeout(tick, 100) })()",
+        "(function again() { fetch('/quick').then(again) })()",
+    ],
+)
+def test_what_never_ends_is_not_waited_for(browser, show, site, script):
+    for path in ("/never", "/poll"):
+        site.route(path, delay=60)
+    site.route("/quick", delay=0.02)
+    show(
+        f"""<div id=out style='width:9px;height:9px'></div><button id=b>Go</button>
+        <script>b.onclick = () => {{ b.textContent = 'Started'; {script} }}</script>"""
+    )
+    answer = browser.do("tap", label="Go").text
+    assert "Started" in answer and STILL_CHANGING not in answer
+    browser.do("open", value="about:blank")
+
+
+def test_a_value_set_with_no_event_is_seen(browser, show):
+    show("<input id=f aria-label=Code><script>setTimeout(() => f.value = 'Filled', 1200)</script>")
+    browser.do("wait", expect="Filled")
+
+
+def test_requests_are_recorded_and_failures_told(browser, show, site):
+    site.route("/login", '{"why": "locked out"}', status=401, kind="application/json")
+    show(
+        """<button onclick="fetch('/login', {method: 'POST', body: 'user=ada',
+        headers: {Authorization: 'Bearer sk-planted-123456'}})">Sign in</button>"""
+    )
+    assert "POST /login 401" in browser.do("tap", label="Sign in").text
+    listed = browser.query("network", browser.query("network", "/login").text.split()[-1]).text
+    assert "401" in listed and "locked out" in listed and "user=ada" in listed
+    assert "planted" not in listed
+
+
+def test_the_console_and_exceptions(browser, show):
+    show("<button onclick='console.warn(`careful`, {a: 1}); missing()'>Go</button>")
+    assert "missing is not defined" in browser.do("tap", label="Go").text
+    assert "careful {a: 1}" in browser.query("logs").text
+    assert "at HTMLButtonElement.onclick" in browser.query("crashes").text
