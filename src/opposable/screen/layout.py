@@ -48,8 +48,13 @@ class Layout:
         window = dialog
         while window.parent:
             window = window.parent
+        # Where the platform tests what is on top, a toast above the backdrop can be told.
+        tested = any(spot.node.covered for spot in self.spots[window.index : window.end])
         for spot in self.spots[: window.end]:
-            plane = spot.plane
+            plane, node = spot.plane, spot.node
+            worded = (node.text or node.clickable) and not spot.children
+            if tested and worded and not node.covered and spot.index >= dialog.end:
+                continue
             # A page puts the pop-ups that a dialog opens at its end, outside the dialog.
             popup = plane.node.role is Role.MENU and plane.index > dialog.index
             if not (dialog.holds(spot) or popup or plane.node.role is Role.KEYBOARD):

@@ -106,8 +106,7 @@ def _listed(screen: Screen) -> list[Element]:
     return [
         one
         for one in screen.elements
-        if "offscreen" not in one.states
-        and (one.role is not Role.CANVAS or one.control or one.label)
+        if "offscreen" not in one.states and (one.control or one.label or one.role is Role.PROGRESS)
     ]
 
 

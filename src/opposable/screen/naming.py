@@ -1,26 +1,28 @@
 """Gives each part the best name there is: its own, its id's, its neighbour's, or its place."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Role
 from opposable.screen.layout import side_by_side
-from opposable.screen.parts import FIELDS, Part
+from opposable.screen.parts import FIELDS, INPUTS, Part
 from opposable.screen.words import JOINT, distinct, id_words
 
 ICON, AREA = "icon", "area"
 # What a toggle shows of its state, in the languages with the most phones. It is never a name.
-_STATE_WORDS = frozenset(
-    "on off checked unchecked enabled disabled activado desactivado ativado desativado activé"
-    " désactivé an ein aus вкл вкл. выкл выкл. включено отключено 开 关 开启 关闭 已开启 已关闭"
-    " 開啟 關閉 オン オフ 켜짐 꺼짐".split()
+_STATE_WORD = re.compile(
+    "on|off|(un)?checked|enabled|disabled|(des)?ac?tivado|(dés)?activé|an|ein|aus|вы?кл[.]?"
+    "|включено|отключено|开|关|已?开启|已?关闭|開啟|關閉|オン|オフ|켜짐|꺼짐",
+    re.IGNORECASE,
 )
 _LONGEST_CAPTION = 40
 _REACH = 4  # how many parts away a neighbour is looked for
 
 
 def is_state_word(text: str) -> bool:
-    return text.casefold() in _STATE_WORDS
+    return _STATE_WORD.fullmatch(text) is not None
 
 
 def name(parts: list[Part], screen: Rect) -> list[Part]:
@@ -69,26 +71,21 @@ def _name_by_own_texts(part: Part) -> None:
 
 def _name_by_surroundings(parts: list[Part], place: int, screen: Rect, spent: set[Part]) -> None:
     part = parts[place]
-    box, by_id = part.spot.box, id_words(part.spot.node.id)
-    nearby = parts[max(0, place - _REACH) : place + _REACH + 1]
-    neighbour = None
+    by_id = id_words(part.spot.node.id)
+    before = parts[max(0, place - _REACH) : place]
+    after = parts[place + 1 : place + _REACH]
     if part.stateful:
-        neighbour = _beside(part, [one for one in nearby if one not in spent])
-        # What stands above a field may be an error that comes and goes, so its id is safer.
-        if not neighbour and place and not (by_id and part.role in FIELDS):
-            above = parts[place - 1]
-            title = parts[max(0, place - 2)]
-            if (
-                part.role is Role.SLIDER
-                and title.plain
-                and side_by_side(title.spot.box, above.spot.box)
-            ):
-                above = title  # the line above a slider ends with its amount
-            if above.plain and above not in spent and caption_of(box, above.spot.box):
-                neighbour = above
-    elif not by_id:
-        neighbour = _under(part, nearby)
-    if neighbour and (part.role not in FIELDS or len(neighbour.label) <= _LONGEST_CAPTION):
+        # The texts that lead up to it, with no other control between.
+        leading = list(takewhile(lambda one: one.plain and one not in spent, reversed(before)))
+        leading = [one for one in reversed(leading) if _can_name(one)]
+        if part.role in INPUTS:
+            # What stands above a field may be an error that comes and goes, so its id is safer.
+            neighbour = _caption(part, leading, above=not (by_id and part.role in FIELDS))
+        else:
+            neighbour = _toggle_title(part, before, leading, after)
+    else:
+        neighbour = None if by_id else _under(part, before + after)
+    if neighbour:
         part.label = neighbour.texts[0]
         if neighbour.plain and neighbour.label == part.label:
             part.texts.insert(0, part.label)
@@ -98,32 +95,47 @@ def _name_by_surroundings(parts: list[Part], place: int, screen: Rect, spent: se
     else:
         part.bare = True
         if not part.stateful:
-            part.label = ICON if 50 * box.area < screen.area else AREA
+            part.label = ICON if 50 * part.spot.box.area < screen.area else AREA
 
 
-def _beside(part: Part, nearby: Sequence[Part]) -> Part | None:
-    """The first text on the same line, or the title of the row that a toggle ends."""
-    box, field = part.spot.box, part.role in FIELDS
-    named = [one for one in nearby if one.texts and one.label and not is_state_word(one.label)]
-    level = [one for one in named if one.plain and side_by_side(box, one.spot.box)]
-    left = [one for one in level if one.spot.box.left < box.left]
-    if field:
-        return max(left, key=lambda one: one.spot.box.left, default=None)
-    for one in reversed(named):
-        if one.control and one.spot.holds(part.spot) and not one.stateful:
+def _can_name(part: Part) -> bool:
+    return bool(part.texts) and not part.stateful and not is_state_word(part.label)
+
+
+def _caption(part: Part, leading: Sequence[Part], above: bool) -> Part | None:
+    if not leading:
+        return None
+    box, text = part.spot.box, leading[-1]
+    if not caption_of(box, text.spot.box) or not (above or side_by_side(box, text.spot.box)):
+        return None
+    if part.role is Role.SLIDER:  # the line above one ends with its amount
+        text = next(
+            one for one in leading if one is text or side_by_side(one.spot.box, text.spot.box)
+        )
+    return text if len(text.label) <= _LONGEST_CAPTION else None
+
+
+def _toggle_title(
+    part: Part, before: Sequence[Part], leading: Sequence[Part], after: Sequence[Part]
+) -> Part | None:
+    box = part.spot.box
+    right = next(
+        (one for one in after[:1] if _can_name(one) and side_by_side(box, one.spot.box)), None
+    )
+    level = [one for one in leading if side_by_side(box, one.spot.box)]
+    close = right and right.spot.box.left <= box.right + 2 * box.width
+    if close and not (level and part.role is Role.SWITCH):
+        return right
+    for one in reversed(before):
+        if one.control and one.spot.holds(part.spot) and _can_name(one):
             return one
-    right = [one for one in level if box.right <= one.spot.box.left + 2 <= box.right + box.width]
-    if part.role is not Role.SLIDER and right and not (left and part.role is Role.SWITCH):
-        return right[0]
-    if left:
-        # A summary may be level with the toggle while its title is just above.
-        edge = max(left, key=lambda one: one.spot.box.left).spot
-        column = [one for one in named if one.plain and one.spot.parent is edge.parent]
-        stacked = [one for one in column if one.spot.box.left == edge.box.left]
-        if edge.parent and not edge.parent.holds(part.spot) and stacked:
-            return stacked[0]
-        return left[0]
-    return level[0] if level else None
+    if not level:
+        return right
+    # A summary may be level with the toggle while its title, in the same box, is just above.
+    column = level[0].spot.parent
+    if column and not column.holds(part.spot):
+        return next(one for one in leading if column.holds(one.spot))
+    return level[0]
 
 
 def _under(part: Part, nearby: Sequence[Part]) -> Part | None:
@@ -138,16 +150,13 @@ def _under(part: Part, nearby: Sequence[Part]) -> Part | None:
 
 
 def _repeats(parts: list[Part], place: int, spent: set[Part]) -> bool:
-    """A form's caption, or a group's name that what it holds says again."""
+    """A form's caption, or a name that a group and something in it both have."""
     part = parts[place]
-    inside = [one.label for one in parts[place + 1 : place + 9] if part.spot.holds(one.spot)]
-    if place and parts[place - 1].label == part.label and parts[place - 1] not in spent:
-        before = parts[place - 1]
-        if before.plain and not before.spot.box.clip(part.spot.box).empty:
-            return True
-    if inside and (part.label in inside or part.label == " ".join(inside)):
-        return True
     return any(
-        one.stateful and one.label == part.label and one.texts and one not in spent
+        one.label == part.label
+        and one.texts
+        and one is not part
+        and one not in spent
+        and (one.stateful or not one.spot.box.clip(part.spot.box).empty)
         for one in parts[max(0, place - 1) : place + 3]
     )

@@ -1,5 +1,7 @@
 """Decides which nodes are controls, and which control each text belongs to."""
 
+from bisect import bisect_left, bisect_right
+
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import Node, Role
 from opposable.screen.layout import Layout, Spot
@@ -50,6 +52,7 @@ def gather(layout: Layout, title: str) -> list[Part]:
     """The controls, scrollers and loose texts that are shown, in reading order."""
     parts: list[Part] = []
     around: list[tuple[Part, int]] = []  # enclosing controls, with how many more texts each takes
+    fields = [spot.index for spot in layout.spots if spot.node.role in FIELDS and spot.shown]
     for spot in layout.spots:
         node = spot.node
         if not spot.shown or node.role is Role.KEYBOARD:
@@ -68,7 +71,7 @@ def gather(layout: Layout, title: str) -> list[Part]:
             holder.checked = holder.checked if node.checked is None else node.checked
         if control or node.role is Role.STATUS:
             parts.append(Part(spot, control, texts))
-            around.append((parts[-1], _room(spot, layout.screen)))
+            around.append((parts[-1], _room(spot, layout.screen, fields)))
         elif node.scrollable or (node.role in _WORDLESS and not room):
             parts.append(Part(spot, False, texts))
         elif texts and holder and room:
@@ -116,13 +119,14 @@ def _only_shows_state(node: Node, holder: Part) -> bool:
     )
 
 
-def _room(spot: Spot, screen: Rect) -> int:
+def _room(spot: Spot, screen: Rect, fields: list[int]) -> int:
     """How many texts make up its label. A clickable backdrop is not named by all that is on it."""
     if spot.node.role is Role.STATUS:
         return spot.end - spot.index
     if spot.node.scrollable and len(spot.children) > 1:
         return 0
-    if spot.node.role not in _CONTROLS and 2 * spot.box.area > screen.area:
+    form = bisect_right(fields, spot.index) < bisect_left(fields, spot.end)
+    if spot.node.role not in _CONTROLS and (form or 2 * spot.box.area > screen.area):
         return 0
     return _MOST_IN_LABEL
 

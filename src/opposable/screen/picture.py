@@ -33,7 +33,7 @@ def annotate(image: Image.Image, screen: Screen) -> bytes:
             draw.rectangle((*box[:2], box.right - 1, box.bottom - 1), outline=_colour(element))
     # Small controls have the fewest places for a badge, so they choose first.
     for element, box in sorted(zip(marked, boxes, strict=True), key=lambda pair: pair[1].area):
-        digits = _digits(element.number or 0, 12 if box.height < 28 else 15)
+        digits = _digits(element.number or 0, 13 if box.height < 32 else 18)
         badge = _clearest(ink, box, Size(*digits.size))
         ink.paste(_OVERLAP_COST, badge)
         picture.paste(_colour(element), badge)
@@ -89,7 +89,7 @@ def _clearest(ink: Image.Image, box: Rect, size: Size) -> Rect:
         x, y = max(0, min(x, ink.width - size.width)), max(0, min(y, ink.height - size.height))
         badge = Rect(x, y, x + size.width, y + size.height)
         # The rim is left out: a control's own border is nothing to read.
-        under = ink.crop((x + 1, y + 1, badge.right - 1, badge.bottom - 1))
+        under = ink.crop((x + 2, y + 2, badge.right - 2, badge.bottom - 2))
         cost = sum(under.tobytes()) / (under.width * under.height) + penalty
         if cost < least:
             best, least = badge, cost

@@ -17,9 +17,9 @@ _UNSEEN = re.compile(
 _GLYPHS = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _ID_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GENERATED = re.compile(r"obfuscated|autoid|[0-9a-f]{8}|^[:«_]r|^(?:mui|radix|ember|react)[-\d]")
-_FILLER = frozenset(
-    "bt btn button ib ic icon image imageview img iv tv txt textview view widget layout ll rl fl"
-    " container root wrapper frame holder id et edittext input field text src".split()
+_FILLER = re.compile(
+    "btn?|button|ib|ic|icon|image|imageview|img|iv|tv|txt|text|textview|view|widget|layout|[flr]l"
+    "|container|root|wrapper|frame|holder|id|et|edittext|input|field|src"
 )
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
 _MOST_COMPARED = 32
@@ -70,7 +70,7 @@ def id_words(name: str) -> str:
     if _GENERATED.search(name):
         return ""
     words = [word.lower() for word in _ID_WORD.findall(name) if len(word) > 1]
-    said = " ".join(word for word in words if word not in _FILLER)
+    said = " ".join(word for word in words if not _FILLER.fullmatch(word))
     return "" if said == "item" or name.lower().replace("_", "") == "edittext" else said
 
 

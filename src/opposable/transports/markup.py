@@ -60,9 +60,10 @@ def parse_markup(source: bytes) -> Markup:
 def _document(source: bytes) -> bytes:
     root = _ROOT.search(source)
     if root is None:
-        said = " ".join(source[:200].decode(errors="replace").split())
+        # Only uiautomator's own complaint is repeated: the bytes may be any file's.
+        said = re.match(rb"\s*ERROR: ([\w .]{1,80})", source)
         raise Unreadable(
-            f"There is no UI tree in {said!r}." if said else "The UI tree is empty.",
+            f"The dump failed: {said[1].decode()}" if said else "There is no UI tree in it.",
             "Dump the screen again.",
         )
     if root[1] is None:

@@ -33,8 +33,8 @@ _AMOUNT = re.compile(r"-?\d+(?:[.,]\d+)? ?%?")
 # Stock dumps give an empty field's hint as its text. Anything else there may be the password.
 _PASSWORD_HINT = re.compile(
     r"(?:(?:Enter|Confirm|Repeat|Create|New|Old|Current|Your) (?:[a-z]+ ){0,2}[Pp]assword|Password"
-    r"|Passcode|PIN|Passwort|Contraseña|Senha|Mot de passe|Пароль|(?:请输入)?密码|パスワード|비밀번호)"
-    r"[ :*]*"
+    r"|Passcode|PIN|Passwort|Contraseña|Senha|Mot de passe|Пароль"
+    r"|(?:请输入)?密码|パスワード|비밀번호)[ :*]*"
 )
 _NOWHERE = Rect(0, 0, 0, 0)
 

@@ -1,0 +1,118 @@
+import pytest
+
+from opposable.core.errors import NotFound, Refused
+from opposable.core.tree import Role
+from opposable.screen.labels import match_label, nearest
+from tests.screen.drawing import button, cart, field, group, node, row, screen, text
+
+FIELDS = frozenset({Role.FIELD})
+
+
+@pytest.mark.parametrize(
+    ("wanted", "label"),
+    [
+        ("sign in", "SIGN IN"),
+        ("Log in", "Sign in"),
+        ("Back", "Navigate up"),
+        ("wifi", "Wi‑Fi"),
+        ("Don't save", "Don’t save"),
+        ("cafe", "Café"),
+        ("Setings", "Settings"),
+        ("Cart", "Cart (2)"),
+        ("Network", "Network & internet"),
+        ("Create account", "Create account, it's free"),
+        ('"7"', "7"),
+    ],
+)
+def test_wordings_that_match(wanted, label):
+    assert match_label(screen(button(label, 0), button("Help", 50)), wanted).label == label
+
+
+@pytest.mark.parametrize(
+    ("wanted", "label"),
+    [
+        *[("Delete", other) for other in ("Don't delete", "Delete account", "Undelete")],
+        ("Don't delete", "Delete"),
+        ("Allow", "Allow: never"),
+        ("Subscribe", "Unsubscribe"),
+        ("Sign in", "Sign out"),
+        ("Item 1", "Item 12"),
+        ("Item 1", "Item 1.5"),
+        ("1.5", "15"),
+        ("-1", "1"),
+        ("Pixel 9", "Pixel 9 Pro"),
+        ("Milk", "Milk chocolate"),
+        ("Martina", "Martino"),
+        ("Daniel", "Daniela"),
+        ("C", "C++"),
+        ("删除", "不删除"),
+        ("", "OK"),
+    ],
+)
+def test_wordings_that_never_match(wanted, label):
+    with pytest.raises(NotFound):
+        match_label(screen(button(label, 0)), wanted)
+
+
+def test_a_near_match_must_be_the_only_one():
+    with pytest.raises(Refused, match="could be"):
+        match_label(screen(button("Cart (2)", 0), button("Empty cart", 50)), "Cart")
+
+
+def test_an_id_and_any_of_a_rows_texts():
+    item = row(0, text("Milk", 0), text("$4", 0, 200, 300), clickable=True, id="com.shop:id/item")
+    for wanted in ("item", "com.shop:id/item", "$4", "Milk · $4"):
+        assert match_label(screen(item), wanted).number == 1
+
+
+def test_two_candidates_are_listed_and_within_picks_one():
+    seen = screen(cart("Item 1", "Item 12", "Item 1 refill"))
+    with pytest.raises(Refused, match=r"1 Remove \(Item 1\); 2 Remove \(Item 12\)"):
+        match_label(seen, "Remove")
+    picked = [match_label(seen, "Remove", one).number for one in ("item 1", "12", "refill")]
+    assert picked == [1, 2, 3]
+
+
+def test_within_never_settles_for_another_row():
+    rows = (row(0, text("Milk", 0)), row(50, text("Eggs", 50), button("Remove", 50)))
+    seen = screen(group((0, 0, 400, 100), *rows, role=Role.LIST))
+    for within in ("Milk", "Tea"):
+        with pytest.raises(NotFound, match="within"):
+            match_label(seen, "Remove", within)
+
+
+def test_within_a_section():
+    def section(y, title):
+        parts = (text(title, y), text(f"{title} address", y + 50), field(y + 100, hint="City"))
+        return group((0, y, 400, y + 150), *parts)
+
+    seen = screen(section(0, "Billing"), section(200, "Shipping"))
+    assert match_label(seen, "City", "Shipping address").number == 2
+
+
+def test_who_wins():
+    assert match_label(screen(text("Sign in", 0), button("SIGN IN", 50)), "Sign in").control
+    assert match_label(screen(button("Go", 900), button("Go", 0), everything=True), "Go").point
+    assert not match_label(screen(text("Far", 900), everything=True), "Far").point
+    search = screen(button("Search", 0), field(50, hint="Search products"))
+    assert match_label(search, "Search").role is Role.BUTTON
+    assert match_label(search, "Search", prefer=FIELDS).role is Role.FIELD
+
+
+def test_a_field_answers_to_its_caption_and_to_a_hint_shown_as_its_value():
+    seen = screen(text("Email", 0), field(40, id="login"), field(200, value="Phone"))
+    assert match_label(seen, "Email", prefer=FIELDS).number == 1
+    assert match_label(seen, "Phone", prefer=FIELDS).number == 2
+
+
+def test_a_twin_under_the_keyboard_is_still_a_twin():
+    keyboard = node(Role.KEYBOARD, (0, 45, 400, 800))
+    with pytest.raises(Refused, match="could be"):
+        match_label(screen(cart("Milk", "Eggs"), front=[keyboard]), "Remove")
+
+
+def test_a_miss_names_the_nearest():
+    seen = screen(button("Help", 0), button("Delete account", 50))
+    assert [one.label for one in nearest(seen, "Delete")] == ["Delete account"]
+    with pytest.raises(NotFound, match="Nearest: 2 Delete account"):
+        match_label(seen, "Delete")
