@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import anyio
@@ -80,6 +80,7 @@ class Child:
         stderr: Output | None = None,
         cwd: Path | None = None,
         stdin: bytes = b"",
+        env: Mapping[str, str] = {},
     ) -> None:
         self.code: int | None = None
         self._command = command
@@ -90,6 +91,7 @@ class Child:
         self._cwd = cwd or context.cwd
         self._stdin = stdin
         self._mark = _MARK + os.urandom(8).hex().upper()
+        self._env = {**context.child_env(), **env, self._mark: "1"}
         self._cut_short: Ending | None = None
 
     def cancel(self) -> None:
@@ -101,7 +103,7 @@ class Child:
         process = await self._start()
         ending = Ending.CANCELLED
         with _watchdog(process.pid):
-            async with anyio.create_task_group() as streams:
+            async with _closing(process), anyio.create_task_group() as streams:
                 streams.start_soon(self._feed, process)
                 streams.start_soon(self._drain, process.stdout, self._stdout)
                 streams.start_soon(self._drain, process.stderr, self._stderr)
@@ -122,7 +124,7 @@ class Child:
                 stdin=subprocess.PIPE if self._stdin else subprocess.DEVNULL,
                 stderr=subprocess.PIPE if self._stderr else subprocess.STDOUT,
                 cwd=self._cwd,
-                env=self._context.child_env() | {self._mark: "1"},
+                env=self._env,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
@@ -140,12 +142,11 @@ class Child:
 
     async def _drain(self, stream: ByteReceiveStream | None, output: Output | None) -> None:
         if stream and output:
-            async with stream:
-                async for chunk in stream:
-                    await output.add(chunk)
-                    if output.total > self._limits.flood:
-                        self._cut_short = self._cut_short or Ending.FLOODED
-                        return
+            async for chunk in stream:
+                await output.add(chunk)
+                if output.total > self._limits.flood:
+                    self._cut_short = self._cut_short or Ending.FLOODED
+                    return
 
     async def _watch(self, process: Process) -> Ending:
         deadline = anyio.current_time() + self._limits.seconds
@@ -175,10 +176,19 @@ class Child:
 
 
 async def _exits(process: Process, seconds: float) -> bool:
-    # asyncio's `wait` also waits for the pipes, which a grandchild may hold.
     with anyio.move_on_after(seconds):
         await process.wait()
     return process.returncode is not None
+
+
+@contextlib.asynccontextmanager
+async def _closing(process: Process) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        # Closing waits for the exit, which may never come if the child has become another user's.
+        if process.returncode is not None:
+            await process.aclose()
 
 
 def _family(pid: int, mark: str) -> set[psutil.Process]:

@@ -1,0 +1,1 @@
+"""The `droid` tool: hands a coding task to Factory's Droid CLI."""

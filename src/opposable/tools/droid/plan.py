@@ -1,0 +1,99 @@
+"""Everything about one run that is decided before the CLI starts."""
+
+import json
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from opposable.core.context import Context
+from opposable.core.errors import UsageError
+from opposable.core.home import write_atomically
+from opposable.tools.droid.models import Catalogue, load_catalogue
+from opposable.tools.droid.prompt import compose
+from opposable.tools.droid.request import Request
+from opposable.tools.droid.settings import load_settings
+from opposable.tools.droid.toolset import tool_flags
+
+READ_ONLY = (
+    "Read-only, since no `auto` was given (droid-mcp-rs ran such calls at high). "
+    "To allow changes, pass auto: low, medium or high."
+)
+# Whatever its tools, the CLI runs the hooks and MCP servers in a project's .factory folder.
+_NO_PROGRAMS = {"hooks": {"hooksDisabled": True}, "mcpPolicy": {"enabled": True, "allowlist": []}}
+_WIDENING = re.compile(r"--(auto|skip-perm|(add|only|enabled)-tools|settings|mission|worktree)|-w")
+
+
+class Plan(Struct, frozen=True):
+    arguments: tuple[str, ...]
+    prompt: bytes
+    folder: Path
+    seconds: float
+    model_info: str
+    warnings: tuple[str, ...]
+    env: dict[str, str]  # what the custom models' keys refer to
+    keys: tuple[str, ...]  # to mask
+
+
+def make_plan(request: Request, context: Context) -> Plan:
+    try:
+        return _plan(request, context)
+    except (OSError, RuntimeError, UnicodeError) as error:  # pathlib's, for a loop or a bad ~name
+        raise UsageError(f"Can't use that path: {error}.", "Check cwd and file.") from None
+
+
+def _plan(request: Request, context: Context) -> Plan:
+    settings, catalogue = load_settings(context), load_catalogue(context.env)
+    autonomy = settings.autonomy(request)
+    folder = settings.folder(request, context)
+    prompt, prompt_warnings = compose(request, folder, Path(context.cwd))
+    tools, tool_warnings = tool_flags(request, read_only=not autonomy)
+    model = catalogue.id_of(request.model or settings.values.default_model or catalogue.default())
+    seconds = settings.seconds(request)
+    extra = settings.values.additional_args
+    warnings = [*tool_warnings, *settings.warnings, *catalogue.warnings, *prompt_warnings]
+    if not autonomy:
+        warnings.insert(0, READ_ONLY)
+        autonomy = ["--settings", str(_read_only_settings(context))]
+        if any(map(_WIDENING.match, extra)):
+            warnings.append("additional_args were left out, since they could allow changes.")
+            extra = ()
+    if request.timeout_secs > seconds:
+        warnings.append(f"timeout_secs was lowered to the maximum, {seconds:g}.")
+    if request.spec_model and not request.use_spec:
+        warnings.append("spec_model was ignored, since use_spec is not set.")
+    options = {
+        "-o": "stream-json",
+        "--cwd": str(folder),
+        "--model": model,
+        "-r": request.reasoning_effort,
+        "--session-id": request.session_id,
+        "--spec-model": catalogue.id_of(request.spec_model) if request.use_spec else "",
+    }
+    flags = [word for flag, value in options.items() if value for word in (flag, value)]
+    flags += ["--use-spec"] if request.use_spec else []
+    env = _key_variables(catalogue, context)
+    keys = (*env.values(), *(one.api_key for one in catalogue.models))
+    return Plan(
+        arguments=("exec", *flags, *autonomy, *tools, *extra),
+        prompt=prompt,
+        folder=folder,
+        seconds=seconds,
+        model_info=catalogue.describe(model),
+        warnings=tuple(warnings),
+        env=env,
+        # Local servers take a placeholder such as "ollama" or "not-needed", which is no secret.
+        keys=tuple(key for key in keys if len(key) > 10),
+    )
+
+
+def _read_only_settings(context: Context) -> Path:
+    path = context.home.folder("droid") / "read-only.json"
+    write_atomically(path, json.dumps(_NO_PROGRAMS).encode())
+    return path
+
+
+def _key_variables(catalogue: Catalogue, context: Context) -> dict[str, str]:
+    """Children get no model key of ours, but Droid needs those that its own settings name."""
+    named = re.findall(r"\$\{(\w+)\}", " ".join(model.api_key for model in catalogue.models))
+    return {name: context.env[name] for name in ("FACTORY_API_KEY", *named) if name in context.env}

@@ -1,0 +1,129 @@
+"""One run of the CLI. It outlives the call that began it, so its result can be collected later."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+from opposable.core.masking import Masker
+from opposable.tools.droid.plan import Plan
+from opposable.tools.droid.report import Report
+from opposable.tools.droid.transcript import Transcript
+from opposable.tools.processes import Child, Ending, Limits, Output
+
+MAX_EVENTS = 50 << 20
+MAX_STDERR = 100_000
+
+_ENDINGS = {
+    Ending.TIMED_OUT: "Timeout after {seconds:g} seconds.",
+    Ending.STOPPED: "Stopped by the user. Only they can go on, with `opposable resume`.",
+    Ending.CANCELLED: "Cancelled.",
+    Ending.FLOODED: "Ended, since Droid wrote over 50 MB of output.",
+}
+
+
+class Task:
+    def __init__(self, program: str, plan: Plan, context: Context, session_id: str) -> None:
+        self.id = os.urandom(4).hex()
+        self._plan = plan
+        self._resumed = session_id
+        self._masker = Masker()
+        self._masker.learn_from(context)
+        for key in plan.keys:
+            self._masker.learn(key)
+        self._news: deque[str] = deque(maxlen=100)
+        self._changed = asyncio.Event()
+        self._transcript = Transcript(self._announce)
+        self._stderr = Output(MAX_STDERR)
+        self._failure = ""
+        self._child = Child(
+            (program, *plan.arguments),
+            context,
+            Limits(plan.seconds, MAX_EVENTS),
+            Output(0, self._transcript.feed),
+            self._stderr,
+            cwd=plan.folder,
+            stdin=plan.prompt,
+            env=plan.env,
+        )
+        self._job = asyncio.create_task(self._run())
+        self._job.add_done_callback(lambda _: self._changed.set())
+
+    @property
+    def running(self) -> bool:
+        return not self._job.done()
+
+    @property
+    def session_id(self) -> str:
+        return self._transcript.session_id or self._resumed
+
+    async def follow(
+        self,
+        progress: Callable[[str], Awaitable[None]],
+        seconds: float | None = None,
+        until_started: bool = False,
+    ) -> None:
+        """Passes on what happens until the task ends, or for `seconds` at most."""
+        with anyio.move_on_after(seconds):
+            while True:
+                self._changed.clear()
+                while self._news:
+                    await progress(self._news.popleft())
+                if not self.running or (until_started and self._transcript.session_id):
+                    return
+                await self._changed.wait()
+
+    async def cancel(self) -> None:
+        self._child.cancel()
+        with anyio.CancelScope(shield=True):
+            await asyncio.wait([self._job])
+
+    def report(self) -> Report:
+        warnings = list(self._plan.warnings)
+        if self._transcript.truncated:
+            warnings.append("Droid's text was truncated at 10 MB.")
+        report = self._masker.within(
+            Report(
+                success=not self._failure,
+                session_id=self.session_id,
+                message=self._transcript.text,
+                error=self._failure,
+                warnings=" ".join(warnings),
+                model_info=self._plan.model_info,
+            )
+        )
+        if self.running:
+            return report.unfinished(self.id)
+        if not self._job.cancelled():
+            self._job.result()  # a fault of our own must not pass for success
+        return report
+
+    async def _run(self) -> None:
+        try:
+            ending = await self._child.run()
+        except OpposableError as error:
+            self._failure = f"{error.cause} {error.cure}"
+            return
+        self._transcript.end_line()
+        cut_short = _ENDINGS.get(ending, "").format(seconds=self._plan.seconds)
+        self._failure = f"{self._transcript.error} {cut_short}".strip() or self._fault()
+
+    def _fault(self) -> str:
+        said = self._stderr.text.strip()
+        stderr = f" stderr: {said}" if said else ""
+        if self._child.code:
+            # Droid 0.225 says nothing when it can't load a session.
+            hint = " Resuming needs a known SESSION_ID and a connection to Factory."
+            unexplained = hint if self._resumed and not self._transcript.session_id else ""
+            return f"droid exited with code {self._child.code}.{stderr or unexplained}"
+        if not self._transcript.session_id:
+            return f"No session_id received from droid.{stderr}"
+        return "" if self._transcript.text else f"No agent messages received from droid.{stderr}"
+
+    def _announce(self, news: str) -> None:
+        self._news.append(" ".join(self._masker.text(news[:4000]).split())[:200])
+        self._changed.set()
