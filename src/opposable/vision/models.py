@@ -28,7 +28,7 @@ SOURCE = Source(
 DETECTOR = "PP-OCRv6_det_small.onnx"
 RECOGNISER = "PP-OCRv6_rec_small.onnx"
 
-PATIENCE_SECS = 20  # counted from the download's start, so a step that reads often waits it once
+PATIENCE_SECS = 20  # in all, however often a step reads; later tries hold nobody up for long
 RETRY_SECS = 30
 
 _BY_HAND = (
@@ -36,7 +36,7 @@ _BY_HAND = (
     "folder in config.json."
 )
 _lock = threading.Lock()
-_download: Download | None = None
+_downloads: list[Download] = []  # the first and the latest
 
 
 def models_folder(context: Context) -> Path:
@@ -45,7 +45,8 @@ def models_folder(context: Context) -> Path:
         return Path(context.cwd, Path(named).expanduser())
     if not _cached().exists():
         download = _begin()
-        if not download.wait(download.started + PATIENCE_SECS - time.monotonic()):
+        patience = PATIENCE_SECS if download is _downloads[0] else 2
+        if not download.wait(download.started + patience - time.monotonic()):
             raise Unsupported(
                 f"The OCR models are still downloading: {download.received / SOURCE.size:.0%} of "
                 f"{SOURCE.size / 1e6:.0f} MB, needed once.",
@@ -95,11 +96,11 @@ def _cached() -> Path:
 
 def _begin() -> Download:
     """The download under way, or one that failed too lately to try again, or else a new one."""
-    global _download
     with _lock:
-        last = _download
+        last = _downloads[-1] if _downloads else None
         if not last or (
             last.wait(0) and (not last.failure or time.monotonic() - last.started > RETRY_SECS)
         ):
-            last = _download = Download(SOURCE, _cached())
+            last = Download(SOURCE, _cached())
+            _downloads[1:] = [last]
         return last
