@@ -1,0 +1,169 @@
+"""What an iOS view is, and what it says. XCUITest marks nothing as clickable."""
+
+import re
+
+from msgspec.structs import replace
+
+from opposable.core.geometry import Rect
+from opposable.core.tree import Node, Role
+from opposable.transports.webdriver.ios_formats import PREFIX, View
+
+SCROLLERS = frozenset(("Table", "CollectionView", "ScrollView", "WebView"))
+_KINDS = {
+    Role.WINDOW: "Window",
+    Role.DIALOG: "Alert Sheet Dialog",
+    Role.MENU: "Popover Menu",
+    Role.STATUS: "StatusBar",
+    Role.LIST: "Table CollectionView",
+    Role.ROW: "Cell TableRow",
+    Role.TEXT: "StaticText",
+    Role.HEADING: "Heading",
+    Role.IMAGE: "Image",
+    Role.PROGRESS: "ActivityIndicator ProgressIndicator",
+    Role.BUTTON: "Button Icon Key MenuButton ToolbarButton IncrementArrow DecrementArrow",
+    Role.LINK: "Link",
+    Role.FIELD: "TextField SearchField TextView TextArea",
+    Role.PASSWORD: "SecureTextField",
+    Role.CHECKBOX: "CheckBox",
+    Role.RADIO: "RadioButton",
+    Role.SWITCH: "Switch Toggle",
+    Role.SLIDER: "Slider PageIndicator",
+    Role.SELECT: "PickerWheel PopUpButton ComboBox",
+    Role.TAB: "Tab",
+    Role.ITEM: "MenuItem",
+}
+_ROLES = {kind: role for role, kinds in _KINDS.items() for kind in kinds.split()}
+# A custom view, as React Native and Flutter make them, has only its traits to go by.
+_TRAITS = {
+    "ToggleButton": Role.SWITCH,
+    "Button": Role.BUTTON,
+    "Link": Role.LINK,
+    "Header": Role.HEADING,
+    "StaticText": Role.TEXT,
+}
+_CUSTOM = ("Other", "GenericElement")
+_TOGGLES = (Role.SWITCH, Role.CHECKBOX, Role.RADIO)
+_VALUED = (Role.SLIDER, Role.SELECT, Role.PROGRESS)
+_MUTE = frozenset((Role.GROUP, Role.TEXT, Role.HEADING, Role.IMAGE, Role.PROGRESS))
+_BULLETS = re.compile("[•●\uf79a]*")
+# An empty secure field gives its placeholder as its value, and old dumps don't say which it is.
+_PLACEHOLDER = re.compile(
+    r"(?:[A-Za-z]+ )*(?:password|passcode|pin|required)|密码|パスワード", re.I
+)
+_SWITCH_WIDTH = 52
+
+
+def role_of(view: View, parent: str) -> Role:
+    role = _ROLES.get(view.kind, Role.GROUP)
+    traits = view.traits.split(", ")
+    if view.kind in _CUSTOM:
+        return next((role for trait, role in _TRAITS.items() if trait in traits), role)
+    if view.kind == "TextView" and (parent == "Link" or _holds(view, "Link")):
+        return Role.TEXT  # a text view with working links can't be edited
+    if role is Role.BUTTON and parent in ("TabBar", "SegmentedControl"):
+        return Role.TAB
+    by_trait = {"AXSecureTextField": Role.PASSWORD, "AXSwitch": Role.SWITCH}
+    return by_trait.get(
+        view.traits, Role.HEADING if role is Role.TEXT and "Header" in traits else role
+    )
+
+
+def is_decoration(view: View, parent: str) -> bool:
+    if view.kind == "Other" and re.fullmatch(r"\d+\s?%", view.value) and not view.children:
+        return parent in (*SCROLLERS, "TextView") and 30 in (view.frame.width, view.frame.height)
+    name = view.identifier or view.label
+    return parent == "Cell" and name in ("chevron", "chevron.forward", "chevron.right")
+
+
+def describe(
+    view: View, role: Role, box: Rect, children: tuple[Node, ...], captioned: bool
+) -> Node:
+    """`captioned` says that it lies where a custom view is a title, and takes no tap."""
+    pressed = role in (Role.BUTTON, Role.TAB) and view.value == "1"
+    node = Node(
+        role,
+        box,
+        view.label,
+        id=view.identifier,
+        kind=PREFIX + view.kind,
+        clickable=role not in _MUTE and role not in (Role.WINDOW, Role.DIALOG, Role.MENU),
+        disabled=not view.enabled,
+        selected=pressed or "Selected" in view.traits,
+        children=children,
+    )
+    if role in (Role.FIELD, Role.PASSWORD):
+        return _field(view, node)
+    if role in _TOGGLES:
+        return _toggle(view, node)
+    if role in _VALUED:
+        return replace(node, value=view.value or None, children=())
+    if role in (Role.STATUS, Role.LIST) or view.kind in SCROLLERS:
+        return replace(node, clickable=False, scrollable=role is not Role.STATUS)
+    if role is Role.TEXT:
+        node = replace(node, text=view.label or view.value or view.identifier)
+    if not pressed and view.value not in node.text:
+        node = replace(node, description=view.value)
+    if role is Role.ROW:
+        return _cell(node)
+    if role is Role.GROUP:
+        return _group(view, node, captioned)
+    if role in (Role.LINK, Role.BUTTON) and all(n.text in ("", node.text) for n in _inside(node)):
+        return replace(node, children=()) if node.text else node
+    return node
+
+
+def _field(view: View, node: Node) -> Node:
+    secure = node.role is Role.PASSWORD
+    hint, content = view.placeholder, view.value
+    if secure and not hint and _PLACEHOLDER.fullmatch(content):
+        hint = content
+    content = "" if content == hint and not (secure and _BULLETS.fullmatch(hint)) else content
+    # What a field holds is its own content over again, but for buttons such as Clear.
+    buttons = tuple(one for one in _inside(node) if one.role is Role.BUTTON)
+    value = "•" * len(content) if secure else content
+    return replace(node, hint=hint, value=value, children=buttons)
+
+
+def _toggle(view: View, node: Node) -> Node:
+    """SwiftUI's toggle spans its row, and only the switch at the row's end takes the tap."""
+    knob = next((one.bounds for one in _inside(node) if one.role is Role.SWITCH), node.bounds)
+    if node.role is Role.SWITCH and knob.width > 3 * _SWITCH_WIDTH:
+        knob = knob._replace(left=knob.right - _SWITCH_WIDTH - 16)
+    text = node.text or " ".join(one.text for one in _inside(node) if one.text)
+    checked = view.value.lower() in ("1", "true", "on", "checked")
+    return replace(node, text=text, bounds=knob, checked=checked, children=())
+
+
+def _cell(node: Node) -> Node:
+    """A tap on the row of a switch or a field does nothing, and the row repeats their words."""
+    inputs = (*_TOGGLES, Role.FIELD, Role.PASSWORD, Role.SLIDER)
+    if any(one.role in inputs for one in _inside(node)):
+        named = any(one.text for one in _inside(node))
+        return replace(node, text="" if named else node.text, description="", clickable=False)
+    return replace(node, text="") if _is_summary(node) else node
+
+
+def _group(view: View, node: Node, captioned: bool) -> Node:
+    if not (node.text or node.description):
+        return replace(node, clickable=bool(view.accessible and node.id and not node.children))
+    leaf = not any(one.clickable or one.scrollable for one in _inside(node))
+    guess = leaf and not captioned and len(_inside(node)) < 12
+    custom = view.kind in _CUSTOM
+    clickable = custom and (guess if view.accessible is None else view.accessible and not captioned)
+    silent = _is_summary(node) or not (custom or leaf)  # a bar's label is "Tab Bar"
+    return replace(node, text="" if silent else node.text, clickable=clickable)
+
+
+def _is_summary(node: Node) -> bool:
+    """A container with no label of its own is given those of all that it holds."""
+    said = (f"{one.text} {one.description} {one.hint} {one.value or ''}" for one in _inside(node))
+    words = set(re.findall(r"\w+", node.text))
+    return bool(words) and words <= set(re.findall(r"\w+", " ".join(said)))
+
+
+def _inside(node: Node) -> list[Node]:
+    return [one for child in node.children for one in child.walk()]
+
+
+def _holds(view: View, kind: str) -> bool:
+    return any(child.kind == kind for child in view.children)
