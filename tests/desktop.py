@@ -86,6 +86,13 @@ class HeadlessDesktop:
                     process.wait(2)
         process.wait()
 
+    def _start_registry(self):
+        """As a real session does. Qt looks for it only once, as an app starts."""
+        send = ("dbus-send", "--print-reply=literal")
+        address = self.run(*send, "--dest=org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus.GetAddress")
+        registry = ("--dest=org.a11y.atspi.Registry", "/", "org.freedesktop.DBus.Peer.Ping")
+        self.run(*send, f"--bus={address.strip()}", *registry)
+
     def _boot(self, size):
         cookie = os.urandom(16)
         # One entry that fits any display number, which Xvfb has yet to choose.
@@ -110,6 +117,7 @@ class HeadlessDesktop:
                 *("string:org.a11y.Status", "string:IsEnabled", "variant:boolean:true"),
             )
         )
+        self._start_registry()
         until((self.folder / "managed").exists)
 
 

@@ -1,0 +1,140 @@
+"""What the worker needs from a window system."""
+
+import contextlib
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import psutil
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opposable.core.errors import Stopped, Unsupported
+from opposable.core.geometry import Rect
+from opposable.core.tree import App, Node, Role, Tree
+from opposable.transports.primitives import Primitive
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MAX_NODES = 12_000
+MAX_DEPTH = 100
+MAX_TEXT = 100_000  # characters of one field
+CUT_SHORT = "This window is too big to list whole. Scroll, or narrow what it shows."
+NO_WINDOW = "No window is in front. launch starts an app, and query apps lists them."
+FOCUS_MOVED = ("Another window has taken the focus.", "Look again, or launch the one you meant.")
+COVERED = ("Another window lies over the target.", "Look again, or launch the one you meant.")
+_PASSWORD = re.compile(r"pass(word|phrase|code|wd)|\bpin\b|密码", re.I)
+
+
+class Window(Struct, frozen=True):
+    handle: str
+    pid: int
+    app: App
+    front: bool = False
+
+
+class Halt(threading.Event):
+    """Set by the emergency stop. Every wait inside an action goes through `pause`."""
+
+    def pause(self, seconds: float = 0) -> None:
+        if self.wait(seconds):
+            raise Stopped("Stopped part-way through this action.", "Look to see how far it got.")
+
+
+class Backend(ABC):
+    """The methods that `Transport` also has keep its meaning."""
+
+    def __init__(self, halt: Halt) -> None:
+        self.halt = halt
+        self.fronts: dict[int, str] = {}  # by pid: the apps read since the last `departed`
+
+    @abstractmethod
+    def read(self, everything: bool = False) -> Tree: ...
+
+    @abstractmethod
+    def capture(self) -> "Image": ...
+
+    @abstractmethod
+    def perform(self, primitive: Primitive) -> None: ...
+
+    @abstractmethod
+    def windows(self) -> Sequence[Window]:
+        """Front to back."""
+
+    @abstractmethod
+    def activate(self, window: Window) -> None: ...
+
+    @abstractmethod
+    def dismiss(self, window: Window) -> None:
+        """Asks it to close, so that its app can offer to save."""
+
+    @abstractmethod
+    def clipboard(self) -> str: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def wait(self, seconds: float) -> bool:
+        self.halt.wait(min(seconds, 0.03))
+        return True
+
+    def unmoved(self) -> bool:
+        return False
+
+    def departed(self) -> list[str]:
+        """The apps that were lately in front, and have ended since."""
+        fronts, self.fronts = self.fronts, {}
+        return [name for pid, name in fronts.items() if not _alive(pid)]
+
+    def linger(self) -> None:  # noqa: B027
+        """After `close`: blocks for as long as the person would lose something if we left."""
+
+
+def titles(windows: Sequence[Window]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(window.app.title or window.app.id for window in windows))
+
+
+def process_name(pid: int, otherwise: str) -> str:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).name() if pid else otherwise
+    return otherwise
+
+
+def _alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)
+
+
+def not_responding(app: App) -> str:
+    return f"{app.id} is not responding. Wait for it, or stop it."
+
+
+def no_setting(name: str) -> Unsupported:
+    return Unsupported(f"This desktop can't set {name}.", "It has clipboard= and a window's size=.")
+
+
+def union(boxes: Sequence[Rect]) -> Rect:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def moved(box: Rect, x: int, y: int) -> Rect:
+    return Rect(box.left + x, box.top + y, box.right + x, box.bottom + y)
+
+
+def pixels_only(role: Role, bounds: Rect, handle: str = "") -> Node:
+    """A window that tells nothing of its content."""
+    return Node(role, bounds, handle=handle, children=(Node(Role.CANVAS, bounds),))
+
+
+def hide_password(node: Node) -> Node:
+    """Where a toolkit does not mark password fields, their names must tell."""
+    names = f"{node.text} {node.hint} {node.id} {node.kind}"
+    if node.role is Role.PASSWORD or (node.role is Role.FIELD and _PASSWORD.search(names)):
+        return replace(node, role=Role.PASSWORD, value="•" * len(node.value or ""), children=())
+    return node

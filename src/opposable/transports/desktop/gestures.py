@@ -1,0 +1,233 @@
+"""The primitives as a mouse and a keyboard perform them, on any window system."""
+
+import contextlib
+import re
+import sys
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+from opposable.core.errors import OpposableError, Refused, Unsupported
+from opposable.core.geometry import Point, Rect
+from opposable.core.tree import Node, Role, Tree
+from opposable.transports import primitives as p
+from opposable.transports.desktop.backend import Backend, Halt
+
+LONG_TEXT = 64  # characters; more go by the clipboard
+_DOUBLE_CLICK = 0.5  # seconds within which a second click would make the first a double one
+_TAKE_THE_WHEEL = (Role.SELECT, Role.SLIDER, Role.TAB)
+_OPENS_FILES = re.compile(r"(open|upload|file upload|(choose|select)( an?)? file)", re.I)
+_BROWSING = {"back": ("left", ("alt",)), "forward": ("right", ("alt",)), "reload": ("f5", ())}
+
+
+class Gestures(Backend):
+    """Points are in the space of the last reading. Every method below checks `halt`."""
+
+    command = "ctrl"  # the modifier of select-all and paste
+
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(halt)
+        self._clicked = (Point(-9, -9), 0.0)
+
+    @abstractmethod
+    def ready(self, aim: Point | None) -> None:
+        """Refuses unless the window last read is in front, responding, and uncovered at `aim`."""
+
+    @abstractmethod
+    def move(self, point: Point) -> None: ...
+
+    @abstractmethod
+    def click(self, point: Point, right: bool = False, count: int = 1) -> None: ...
+
+    @abstractmethod
+    def button(self, down: bool) -> None: ...
+
+    @abstractmethod
+    def wheel(self, point: Point, right: int, down: int) -> None: ...
+
+    @abstractmethod
+    def hold(self, modifier: str) -> None:
+        """Until `release`."""
+
+    @abstractmethod
+    def stroke(self, key: str, modifiers: Sequence[str] = ()) -> None:
+        """One key or chord, after checking that the focus is still in the window last read."""
+
+    @abstractmethod
+    def paste(self, text: str) -> None:
+        """Leaves the clipboard as it was."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Lets go of every key and button."""
+
+    @abstractmethod
+    def directly(self, primitive: p.Primitive) -> None:
+        """Performs one that needs neither mouse nor keyboard."""
+
+    def notch(self, extent: int) -> float:
+        """The pixels for a notch of the wheel, in a view so long. Too few would skip content."""
+        return 100
+
+    def can_paste(self, field: Node | None) -> bool:
+        return True
+
+    def perform(self, primitive: p.Primitive) -> None:
+        if isinstance(primitive, p.Select | p.Reveal | p.Set):
+            self.directly(primitive)
+            return
+        aimed = getattr(primitive, "node", None) is not None
+        self.ready(getattr(primitive, "point", None) if aimed else None)
+        try:
+            self._perform(primitive)
+        finally:
+            self.release()
+
+    def _perform(self, primitive: p.Primitive) -> None:
+        match primitive:
+            case p.Tap(point, node, count):
+                self._tap(point, node, count)
+            case p.LongPress(point):
+                self.click(point, right=True)
+            case p.Hover(point):
+                self.move(point)
+            case p.Drag(start, end, seconds):
+                self._drag(start, end, seconds)
+            case p.Scroll(start, end, node):
+                self._scroll(start, end, node)
+            case p.Swipe(start, end):  # a held button would select text or move files
+                self._scroll(start, end, None)
+            case p.Pinch(area, outward):
+                self.hold(self.command)
+                self.wheel(area.centre, 0, -2 if outward else 2)
+            case p.Type():
+                self._type(primitive)
+            case p.Upload(path, point):
+                self._upload(str(path), point)
+            case p.Press(key, modifiers, times):
+                for _ in range(times if key != "hide_keyboard" else 0):
+                    self.stroke(*_BROWSING.get(key, (key, modifiers)))
+            case _:
+                raise Unsupported(f"A desktop has no {type(primitive).__name__.lower()}.")
+
+    def _tap(self, point: Point, node: Node | None, count: int) -> None:
+        last, when = self._clicked
+        near = abs(last.x - point.x) <= 8 and abs(last.y - point.y) <= 8
+        if near and not (node and node.role is Role.BUTTON):
+            self.halt.pause(max(0, when + _DOUBLE_CLICK - time.monotonic()))
+        self.click(point, count=count)
+        self._clicked = (point, time.monotonic())
+
+    def _drag(self, start: Point, end: Point, seconds: float) -> None:
+        self.move(start)
+        self.button(True)
+        steps = max(8, round(seconds / 0.016))
+        # A drop target must hear of the pointer, and answer, before the button comes up.
+        for step in (*range(1, steps + 1), steps, steps, steps):
+            self.halt.pause(seconds / steps)
+            x, y = (a + (b - a) * step // steps for a, b in zip(start, end, strict=True))
+            self.move(Point(x, y))
+        self.button(False)
+
+    def _scroll(self, start: Point, end: Point, node: Node | None) -> None:
+        across, along = start.x - end.x, start.y - end.y
+        view = node.bounds if node else Rect(0, 0, 1000, 1000)
+        right = _notches(across / self.notch(view.width))
+        down = _notches(along / self.notch(view.height))
+        if node and down and any(map(_takes_the_wheel, node.walk())):
+            start = Point(node.bounds.right - 3, start.y)  # the scroll bar: no value changes there
+        self.wheel(start, right, down)
+
+    def _type(self, typing: p.Type) -> None:
+        text, field = typing.text.replace("\r\n", "\n"), typing.node
+        if typing.point:
+            self._clear(typing.point, field, erase=not text)
+        hidden = typing.secret or bool(field and field.role is Role.PASSWORD)
+        # An editor would indent after a typed line break. Elsewhere, one is meant as Enter.
+        plain = text.isascii() and len(text) <= LONG_TEXT and text.rstrip("\n").isprintable()
+        if not (plain or hidden) and self.can_paste(field):
+            self.paste(text)
+            return
+        for count, character in enumerate(text):
+            with _counting(count, len(text)):
+                self.stroke({"\n": "enter", "\t": "tab"}.get(character, character))
+
+    def _upload(self, path: str, point: Point) -> None:
+        if not _is_file_dialog(self.read()):
+            self.click(point)
+        for _ in range(50):
+            if _is_file_dialog(tree := self.read()) and not tree.busy:
+                break
+            self.halt.pause(0.1)
+        else:
+            raise OpposableError("It was clicked, but no file dialog opened.", "Look again.")
+        if sys.platform == "darwin":  # Go to Folder is a sheet, with an Enter of its own
+            self.stroke("g", ("meta", "shift"))
+            self.halt.pause(0.5)
+        elif sys.platform == "linux":
+            self.stroke("l", ("ctrl",))
+        self.stroke("a", (self.command,))
+        self.paste(path)
+        for _ in range(2 if sys.platform == "darwin" else 1):
+            self.halt.pause(0.4)  # a dialog ignores Enter until it has checked the path
+            self.stroke("enter")
+
+    def _clear(self, point: Point, field: Node | None, erase: bool) -> None:
+        if not (field and field.focused):
+            self.click(point)
+            self.ready(None)
+            if field:
+                self._await_focus(field)
+        if field and field.kind == "terminal":
+            return
+        if field and not field.from_pixels:
+            self.stroke("a", (self.command,))
+        else:  # in Tk and Motif, ctrl+a goes to the start of the line
+            self.stroke("home", (self.command,))
+            self.stroke("end", (self.command, "shift"))
+        if erase or not field:
+            self.stroke("backspace")
+
+    def _await_focus(self, field: Node) -> None:
+        front = self.windows()[0].handle
+        for _ in range(30):
+            focused = [node for node in self.read().walk() if node.focused]
+            if self.windows()[0].handle != front:
+                break
+            if not focused or any(not node.bounds.clip(field.bounds).empty for node in focused):
+                return
+            self.halt.pause(0.03)
+        raise OpposableError(
+            "The target was clicked but did not take the focus, so nothing was typed.",
+            "Name a field that can be edited.",
+        )
+
+
+@contextlib.contextmanager
+def _counting(sent: int, total: int) -> Iterator[None]:
+    """`Refused` promises that nothing was sent."""
+    try:
+        yield
+    except Refused as refusal:
+        if not sent:
+            raise
+        raise OpposableError(
+            f"Typing ended after {sent} of {total} characters. {refusal.cause}", refusal.cure
+        ) from None
+
+
+def _is_file_dialog(tree: Tree) -> bool:
+    if any(window.kind == "file_chooser" for window in tree.windows):
+        return True
+    roles = {node.role for node in tree.walk()}
+    return (
+        bool(_OPENS_FILES.match(tree.app.title)) and {Role.DIALOG, Role.LIST, Role.FIELD} <= roles
+    )
+
+
+def _notches(turn: float) -> int:
+    return int(turn) or (turn > 0) - (turn < 0)
+
+
+def _takes_the_wheel(node: Node) -> bool:
+    return node.role in _TAKE_THE_WHEEL or node.kind == "spin_button"

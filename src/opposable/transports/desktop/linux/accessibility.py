@@ -1,0 +1,184 @@
+"""The session's accessibility bus: its apps, their windows, and actions on their objects."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Coroutine, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from dbus_fast import DBusFastError, Variant
+
+from opposable.core.errors import OpposableError
+from opposable.transports.desktop.linux.atspi import (
+    ROOT,
+    Accessible,
+    State,
+    box_of,
+    kind_of,
+    states_of,
+)
+from opposable.transports.desktop.linux.bus import PROPERTIES, Bus
+from opposable.transports.desktop.linux.walk import Constants, Walk
+
+PATIENCE = 2.0  # seconds without one answer, after which an app counts as hung
+_BRIEF = 0.2  # for an app that is not in front, or that was hung when last asked
+_LONGEST = 15.0
+_LAUNCHER = ("org.a11y.Bus", "/org/a11y/bus")
+_DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
+
+T = TypeVar("T")
+
+
+class Silent(OpposableError):
+    def __init__(self, cause: str = "The app is not responding.", cure: str = "") -> None:
+        super().__init__(cause, cure or "Wait for it, or stop it.")
+
+
+@dataclass(slots=True, eq=False)
+class Application:
+    root: Accessible
+    pid: int
+    toolkit: str | None = None  # None until it has been asked
+    gtk4: bool = False
+    hung: bool = False
+    known: Constants = field(default_factory=dict)
+
+    @property
+    def live(self) -> bool:
+        """Its tree is read from the widgets themselves, and so never lags behind the pixels."""
+        return self.toolkit in ("gtk", "qt")
+
+
+class Accessibility:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._session: Bus | None = None
+        self._bus: Bus | None = None
+        self._apps: dict[str, Application] = {}
+        self._switched_on = False
+
+    def connect(self, address: str = "") -> bool:
+        """`address` serves when the session bus can't name one."""
+        if not (self._bus and self._bus.connected):
+            self._apps.clear()
+            with contextlib.suppress(OSError, EOFError, DBusFastError, Silent):
+                self.run(self._connect(address), 5)
+        return bool(self._bus and self._bus.connected)
+
+    def close(self) -> None:
+        if self._switched_on:
+            with contextlib.suppress(Silent):
+                self.run(self._switch(False), _BRIEF)
+        for bus in self._buses():
+            bus.close()
+
+    def run(self, work: Coroutine[Any, Any, T], patience: float = PATIENCE) -> T:
+        task = self._loop.create_task(work)
+        began = heard = time.monotonic()
+        answered = sum(bus.answered for bus in self._buses())
+        while (now := time.monotonic()) < min(heard + patience, began + _LONGEST):
+            self._loop.run_until_complete(asyncio.wait([task], timeout=0.02))
+            if task.done():
+                return task.result()
+            before, answered = answered, sum(bus.answered for bus in self._buses())
+            if before != answered:
+                heard = now
+                continue
+            for bus in self._buses():
+                bus.nudge()
+        task.cancel()
+        for bus in self._buses():
+            bus.abandon()
+        self._loop.run_until_complete(asyncio.wait([task]))
+        raise Silent
+
+    def applications(self) -> list[Application]:
+        return self.run(self._applications())
+
+    def windows(self, app: Application, brief: bool = False) -> list[Accessible]:
+        """Those that show, each with its role, name, states and box, but no content."""
+        try:
+            found = self.run(self._windows(app), _BRIEF if brief or app.hung else PATIENCE)
+        except Silent:
+            app.hung = app.hung or not brief
+            raise
+        app.hung = False
+        return found
+
+    def fill(self, app: Application, windows: Sequence[Accessible], everything: bool) -> bool:
+        """Reads their content. False if there was too much of it."""
+        walk = Walk(app.known, app.gtk4, everything)
+
+        async def each() -> None:
+            for window in windows:
+                await walk.window(window)
+
+        self.run(each())
+        app.known = walk.learned
+        return not walk.cut_short
+
+    async def _connect(self, fallback: str) -> None:
+        address = os.environ.get("AT_SPI_BUS_ADDRESS")
+        if not address and (session := os.environ.get("DBUS_SESSION_BUS_ADDRESS")):
+            with contextlib.suppress(OSError):
+                self._session = self._session or await Bus.connect(session)
+                address = await self._session.call(*_LAUNCHER, "org.a11y.Bus", "GetAddress")
+                await self._switch(True)
+        if address or fallback:
+            self._bus = await Bus.connect(address or fallback)
+
+    async def _switch(self, on: bool) -> None:
+        """Qt, Firefox and Chromium offer a tree only while this is on."""
+        assert self._session
+        call, flag = self._session.call, ("org.a11y.Status", "IsEnabled")
+        if await call(*_LAUNCHER, PROPERTIES, "Get", "ss", *flag) is (not on):
+            await call(*_LAUNCHER, PROPERTIES, "Set", "ssv", *flag, Variant("b", on))
+            self._switched_on = on
+
+    def _buses(self) -> set[Bus]:
+        private = (app.root.bus for app in self._apps.values())
+        return {bus for bus in (self._session, self._bus, *private) if bus}
+
+    async def _applications(self) -> list[Application]:
+        if self._bus is None:
+            return []
+        roots = await Accessible(self._bus, "org.a11y.atspi.Registry", ROOT).list_children()
+        for owner in self._apps.keys() - {root.owner for root in roots}:
+            if (bus := self._apps.pop(owner).root.bus) is not self._bus:
+                bus.close()
+        for root in roots:
+            if root.owner not in self._apps:
+                pid = await self._bus.call(*_DAEMON, "GetConnectionUnixProcessID", "s", root.owner)
+                self._apps[root.owner] = Application(root, pid or 0)
+        return list(self._apps.values())
+
+    async def _introduce(self, app: Application) -> None:
+        root = app.root
+        toolkit = (await root.get("Application", "ToolkitName") or "").lower()
+        version = await root.get("Application", "Version") or ""
+        root.name = await root.get("Accessible", "Name") or ""
+        # An app's own socket is quicker than the bus. And over the bus, an action that opens a
+        # modal dialog silences a GTK 3 app until that dialog closes.
+        if toolkit != "qt" and (own := await root.call("Application", "GetApplicationBusAddress")):
+            with contextlib.suppress(OSError, EOFError, DBusFastError):  # as in a sandbox
+                root.bus = await Bus.connect(own)
+        app.toolkit, app.gtk4 = toolkit, toolkit == "gtk" and version.startswith("4")
+
+    async def _windows(self, app: Application) -> list[Accessible]:
+        if app.toolkit is None:
+            await self._introduce(app)
+        windows = await app.root.list_children()
+        showing = await asyncio.gather(*map(_outline, windows))
+        return [window for window, shows in zip(windows, showing, strict=True) if shows]
+
+
+async def _outline(window: Accessible) -> bool:
+    window.states = states_of(await window.call("Accessible", "GetState"))
+    if not window.has(State.SHOWING):
+        return False
+    role, name = window.call("Accessible", "GetRole"), window.get("Accessible", "Name")
+    window.box = box_of(await window.extents())
+    window.kind, window.name = kind_of(await role), await name or ""
+    return window.box is not None

@@ -1,0 +1,129 @@
+"""What is done through AT-SPI itself, with no pointer or keyboard."""
+
+import asyncio
+from collections.abc import Sequence
+
+from opposable.core.errors import NotFound, Refused, Unsupported
+from opposable.transports.desktop.backend import union
+from opposable.transports.desktop.linux.atspi import Accessible, Kind, State, box_of
+from opposable.transports.desktop.linux.shaping import scroll_bars
+
+_ANYWHERE = 6  # of AT-SPI's ways to scroll to an object
+_PRESSES = ("click", "press", "toggle", "activate", "jump", "dodefault", "showmenu", "select")
+
+
+def lineage(roots: Sequence[Accessible], handle: str) -> list[Accessible]:
+    """The object that a node was made from, and then its ancestors."""
+    handle = handle.removeprefix("row ")
+    trails = [[root] for root in reversed(roots)]
+    while trails:
+        trail = trails.pop()
+        if trail[0].handle == handle:
+            return trail
+        trails += ([child, *trail] for child in trail[0].children)
+    raise NotFound("That element has gone.", "Look again.")
+
+
+async def press(trail: Sequence[Accessible]) -> None:
+    item = trail[0]
+    if item.kind in (Kind.PAGE_TAB, Kind.LIST_ITEM) and "Selection" in trail[1].interfaces:
+        index = await item.call("Accessible", "GetIndexInParent")
+        if index is not None and await trail[1].call("Selection", "SelectChild", "i", index):
+            return
+    if item.kind is Kind.TABLE_CELL or item.has(State.EDITABLE):
+        if await item.call("Component", "GrabFocus"):  # its action would be a double click or Enter
+            return
+    else:
+        for index in range(await item.get("Action", "NActions") or 0):
+            if (await item.call("Action", "GetName", "i", index) or "").lower() in _PRESSES:
+                await item.call("Action", "DoAction", "i", index)
+                return
+    raise Unsupported("That element has no accessibility action.", "Try another way to it.")
+
+
+async def description(item: Accessible) -> str:
+    return await item.get("Accessible", "Description") or ""
+
+
+async def write(item: Accessible, text: str, replace: bool) -> None:
+    if replace:
+        done = await item.call("EditableText", "SetTextContents", "s", text)
+    else:
+        caret = await item.get("Text", "CaretOffset") or 0
+        # GTK counts this length in bytes. Qt counts characters, and ignores a surplus.
+        done = await item.call("EditableText", "InsertText", "isi", caret, text, len(text.encode()))
+    if not done:
+        raise Refused("That element takes no text.", "Name a field as the target.")
+
+
+async def choose(item: Accessible, option: str) -> None:
+    if "Value" in item.interfaces and item.kind is not Kind.COMBO_BOX:
+        await _slide(item, option)
+        return
+    lists = await item.list_children()
+    if item.kind is Kind.COMBO_BOX and "Selection" in item.interfaces and lists:
+        choices = await lists[0].list_children()
+        names = await asyncio.gather(*(choice.get("Accessible", "Name") for choice in choices))
+        fits = [i for i, name in enumerate(names) if (name or "").strip() == option]
+        if len(fits) == 1 and await item.call("Selection", "SelectChild", "i", fits[0]):
+            return
+    raise Unsupported("That option can't be picked directly.", "Tap the list, then the option.")
+
+
+async def _slide(item: Accessible, option: str) -> None:
+    low, high = await _range(item)
+    try:
+        number = float(option)
+    except ValueError:
+        number = float("nan")
+    if not low <= number <= high:
+        raise Refused(f"It can't be set to {option!r}.", f"Give a number from {low:g} to {high:g}.")
+    await item.set_value(number)
+
+
+async def distance(trail: Sequence[Accessible]) -> int:
+    """How far below the middle of its parent an object is, or 0 if it is in view."""
+    box, view = box_of(await trail[0].extents()), trail[1].box
+    if not (box and view) or view.top + box.height < box.centre.y < view.bottom - box.height // 2:
+        return 0
+    return box.centre.y - view.centre.y
+
+
+async def reveal(trail: Sequence[Accessible]) -> bool:
+    """Whether it could. Few toolkits can scroll to an object, so mostly this moves a scroll bar."""
+    target = trail[0].box
+    if await trail[0].call("Component", "ScrollTo", "u", _ANYWHERE):
+        return True
+    for index, scroller in enumerate(trail[1:], 1):
+        view = scroller.box
+        for bar in scroll_bars(scroller):
+            if target and view and bar.box and bar.box.height > bar.box.width:
+                inside = [c for t in trail[1 : index + 1] for c in t.children]
+                content = union([view, *(child.box for child in inside if child.box)])
+                hidden = max(1, content.height - view.height)
+                await _move(bar, (target.centre.y - view.centre.y) / hidden)
+                return True
+    return False
+
+
+async def scroll(trail: Sequence[Accessible], right: int, down: int, unit: int) -> None:
+    """`unit` is the pixels that one unit of a scroll bar may stand for."""
+    for bar in (bar for item in trail for bar in scroll_bars(item)):
+        if bar.box and (bar.box.height > bar.box.width) == bool(down):
+            await _move(bar, units=(down or right) / unit)
+            return
+    raise Refused("That element does not scroll that way.", "Name one that does.")
+
+
+async def _move(bar: Accessible, share: float = 0, units: float = 0) -> None:
+    """By a share of the bar's range, or by its own units."""
+    if "Value" not in bar.interfaces:  # GTK 4.8 keeps it in the bar's child
+        bar = next(iter(await bar.list_children()), bar)
+    low, high = await _range(bar)
+    now = await bar.get("Value", "CurrentValue") or 0
+    await bar.set_value(float(min(high, max(low, now + share * (high - low) + units))))
+
+
+async def _range(item: Accessible) -> tuple[float, float]:
+    low, high = item.get("Value", "MinimumValue"), item.get("Value", "MaximumValue")
+    return await low or 0, await high or 0

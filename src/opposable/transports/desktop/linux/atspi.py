@@ -1,0 +1,192 @@
+"""AT-SPI's vocabulary, as in at-spi2-core's atspi-constants.h, and the calls on one object."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from dbus_fast import Variant
+
+from opposable.core.geometry import Rect
+from opposable.transports.desktop.linux.bus import PROPERTIES, Bus, Reply
+
+PREFIX = "org.a11y.atspi."
+ROOT = "/org/a11y/atspi/accessible/root"
+NULL = "/org/a11y/atspi/null"
+LABELLED_BY = 2  # a relation
+_NOWHERE = 1 << 30  # GTK 3 puts what is out of view at the least 32-bit integer
+
+
+class Kind(IntEnum):
+    """The roles that matter here."""
+
+    ALERT = 2
+    CANVAS = 6
+    CHECK_BOX = 7
+    CHECK_MENU_ITEM = 8
+    COLOR_CHOOSER = 9
+    COLUMN_HEADER = 10
+    COMBO_BOX = 11
+    DIAL = 15
+    DIALOG = 16
+    DRAWING_AREA = 18
+    FILE_CHOOSER = 19
+    FILLER = 20
+    FONT_CHOOSER = 22
+    FRAME = 23
+    ICON = 26
+    IMAGE = 27
+    LABEL = 29
+    LIST = 31
+    LIST_ITEM = 32
+    MENU = 33
+    MENU_BAR = 34
+    MENU_ITEM = 35
+    PAGE_TAB = 37
+    PAGE_TAB_LIST = 38
+    PANEL = 39
+    PASSWORD_TEXT = 40
+    POPUP_MENU = 41
+    PROGRESS_BAR = 42
+    PUSH_BUTTON = 43
+    RADIO_BUTTON = 44
+    RADIO_MENU_ITEM = 45
+    ROW_HEADER = 47
+    SCROLL_BAR = 48
+    SCROLL_PANE = 49
+    SEPARATOR = 50
+    SLIDER = 51
+    SPIN_BUTTON = 52
+    SPLIT_PANE = 53
+    STATUS_BAR = 54
+    TABLE = 55
+    TABLE_CELL = 56
+    TABLE_COLUMN_HEADER = 57
+    TABLE_ROW_HEADER = 58
+    TERMINAL = 60
+    TEXT = 61
+    TOGGLE_BUTTON = 62
+    TOOL_BAR = 63
+    TOOL_TIP = 64
+    TREE = 65
+    TREE_TABLE = 66
+    UNKNOWN = 67
+    VIEWPORT = 68
+    WINDOW = 69
+    PARAGRAPH = 73
+    ENTRY = 79
+    CAPTION = 81
+    HEADING = 83
+    SECTION = 85
+    LINK = 88
+    TABLE_ROW = 90
+    TREE_ITEM = 91
+    DOCUMENT_WEB = 95
+    LIST_BOX = 98
+    NOTIFICATION = 101
+    LEVEL_BAR = 103
+    STATIC = 116
+    PUSH_BUTTON_MENU = 129
+    SWITCH = 130
+
+
+class State(IntEnum):
+    ACTIVE = 1
+    ARMED = 2
+    CHECKED = 4
+    EDITABLE = 7
+    ENABLED = 8
+    EXPANDABLE = 9
+    EXPANDED = 10
+    FOCUSABLE = 11
+    FOCUSED = 12
+    MODAL = 16
+    MULTI_LINE = 17
+    PRESSED = 20
+    SELECTABLE = 22
+    SELECTED = 23
+    SENSITIVE = 24
+    SHOWING = 25
+    VISIBLE = 30
+    IS_DEFAULT = 39
+
+
+@dataclass(slots=True, eq=False)
+class Accessible:
+    """One object of an app, and what a walk has learned of it, in the app's own coordinates."""
+
+    bus: Bus
+    owner: str
+    path: str
+    kind: Kind = Kind.UNKNOWN
+    interfaces: frozenset[str] = frozenset()
+    id: str = ""
+    states: int = 0
+    box: Rect | None = None
+    height: int = 0  # of one that is out of view and has no box
+    name: str = ""
+    description: str = ""
+    hint: str = ""
+    text: str | None = None
+    beyond: str = ""
+    children: list["Accessible"] = field(default_factory=list)
+
+    @property
+    def handle(self) -> str:
+        return self.owner + self.path
+
+    def has(self, state: State) -> bool:
+        return bool(self.states >> state & 1)
+
+    def walk(self) -> Iterator["Accessible"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def other(self, reference: Any) -> "Accessible | None":
+        """The object that a reply refers to."""
+        if not reference or reference[1] == NULL:
+            return None
+        return Accessible(self.bus, reference[0], reference[1])
+
+    def call(self, interface: str, member: str, signature: str = "", *body: Any) -> Reply:
+        return self.bus.call(self.owner, self.path, PREFIX + interface, member, signature, *body)
+
+    def get(self, interface: str, name: str) -> Reply:
+        # Never GetAll: it crashes Qt 5 apps.
+        return self.bus.call(
+            self.owner, self.path, PROPERTIES, "Get", "ss", PREFIX + interface, name
+        )
+
+    def set_value(self, number: float) -> Reply:
+        body = (PREFIX + "Value", "CurrentValue", Variant("d", number))
+        return self.bus.call(self.owner, self.path, PROPERTIES, "Set", "ssv", *body)
+
+    async def list_children(self) -> list["Accessible"]:
+        references = await self.call("Accessible", "GetChildren") or ()
+        return [child for reference in references if (child := self.other(reference))]
+
+    def extents(self) -> Reply:
+        return self.call("Component", "GetExtents", "u", 0)
+
+
+def kind_of(role: int | None) -> Kind:
+    return Kind(role) if role in Kind._value2member_map_ else Kind.UNKNOWN
+
+
+def states_of(words: list[int] | None) -> int:
+    return words[0] | words[1] << 32 if words else 0
+
+
+def height_of(extents: Any) -> int:
+    """Of what GTK 3 has laid out but will not place. What it has not laid out is 1 by 1."""
+    return int(extents[3]) if extents and abs(extents[0]) > _NOWHERE and extents[3] > 1 else 0
+
+
+def box_of(extents: Any) -> Rect | None:
+    if not extents:
+        return None
+    x, y, width, height = extents
+    if width <= 0 or height <= 0 or abs(x) > _NOWHERE or abs(y) > _NOWHERE:
+        return None
+    return Rect(x, y, x + width, y + height)

@@ -1,0 +1,272 @@
+"""One reading of an X11 desktop: the front window's tree, put where the window really is."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from opposable.core.geometry import Rect, Size
+from opposable.core.tree import Node, Role, Tree
+from opposable.transports.desktop.backend import (
+    CUT_SHORT,
+    NO_WINDOW,
+    Window,
+    moved,
+    not_responding,
+    pixels_only,
+    titles,
+)
+from opposable.transports.desktop.linux.accessibility import Accessibility, Application, Silent
+from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
+from opposable.transports.desktop.linux.shaping import Shaper
+from opposable.transports.desktop.linux.x11 import Overlay, Windows
+
+NO_BUS = (
+    "There is no accessibility bus, so windows are read from their pixels. Install at-spi2-core, "
+    "and pass the session's DBUS_SESSION_BUS_ADDRESS."
+)
+_ARRIVAL = 0.8  # seconds for which a new window and its tree may be waiting for each other
+# GTK's file dialog enables Save 150 ms after the last key, and until then ignores Enter.
+_DEBOUNCE = 0.5
+_POPUPS = (Kind.WINDOW, Kind.MENU, Kind.POPUP_MENU, Kind.TOOL_TIP, Kind.LIST, Kind.FILLER)
+
+
+@dataclass(slots=True)
+class Reading:
+    tree: Tree
+    area: Rect  # of the whole X screen, that the tree covers
+    front: int = 0
+    overlays: Sequence[Overlay] = ()
+    frames: Sequence[int] = ()  # the children of the root that the tree describes
+    roots: list[Accessible] = field(default_factory=list)
+    pid: int = 0
+    toolkit: str = ""
+    live: bool = True  # the tree changes only when the pixels do
+    taken: float = field(default_factory=time.monotonic)
+
+
+class Reader:
+    def __init__(self, windows: Windows, accessibility: Accessibility) -> None:
+        # Tooltips are noise but after a hover. This is then the hovered element's description,
+        # which stands in for GTK 3's tooltip: that has no tree.
+        self.tooltip: str | None = None
+        self.typed = 0.0  # when text was last typed
+        self._x = windows
+        self._accessibility = accessibility
+        self._first_seen: dict[str, float] = {}
+        self._seen: dict[str, float] = {}
+
+    def read(self, everything: bool) -> Reading:
+        x = self._x
+        self._first_seen, self._seen = self._seen, {}
+        x.watch()
+        listed = x.listed()
+        if not listed or not listed[0].front:
+            area = x.box(x.root.id)
+            size = Size(area.width, area.height)
+            return Reading(Tree((), size, elsewhere=titles(listed), remarks=(NO_WINDOW,)), area)
+        front, id = listed[0], int(listed[0].handle)
+        box = x.box(id)
+        area, overlays = x.monitor(box), x.overlays(id, box, tooltips=self.tooltip is not None)
+        shown = self._with_its_dialogs(listed)
+        frames = [x.frame(int(window.handle)) for window in shown]
+        frames += [overlay.id for overlay in overlays if overlay.own and overlay.popup]
+        x.follow([*(int(window.handle) for window in shown), *frames[len(shown) :]])
+        tree = Tree(
+            (),
+            Size(area.width, area.height),
+            front.app,
+            elsewhere=titles([window for window in listed if window not in shown]),
+            busy=x.managed() and not x.has_focus(id) and self._is_new(f"unfocused {id}"),
+        )
+        reading = Reading(tree, area, id, overlays, frames, pid=front.pid)
+        try:
+            self._describe(reading, shown, listed, everything)
+        except Silent:
+            reading.live = False
+            if x.responds(id, 0.1) is False:
+                self._amend(reading, remarks=(not_responding(front.app),))
+        nodes = reading.tree.windows or self._from_pixels(reading, shown)
+        covers = [moved(o.box, -area.left, -area.top) for o in overlays if o.id not in frames]
+        self._amend(reading, windows=tuple(_cover(n, covers) for n in nodes) if covers else nodes)
+        return reading
+
+    def _with_its_dialogs(self, listed: Sequence[Window]) -> list[Window]:
+        """Back to front. What is behind a modal dialog can't be used, and so is not read."""
+        x, id = self._x, int(listed[0].handle)
+        if x.modal(id):
+            return [listed[0]]
+        main = x.parent(id) or id
+        family = {
+            int(window.handle): window
+            for window in listed
+            if window.pid == listed[0].pid and main in (w := int(window.handle), x.parent(w))
+        }
+        shown = [family[w] for w in x.stack() if w in family and x.viewable(w)]
+        return shown or [listed[0]]
+
+    def _describe(
+        self, reading: Reading, shown: Sequence[Window], listed: Sequence[Window], everything: bool
+    ) -> None:
+        address = bytes(self._x.property(self._x.root.id, "AT_SPI_BUS")).decode()
+        if not self._accessibility.connect(address):
+            self._amend(reading, remarks=(NO_BUS,))
+            return
+        front = listed[0]
+        app, unmatched = self._application(front)
+        pairs = []
+        for window in sorted(shown, key=lambda window: not window.front):
+            if match := self._match(window, unmatched):
+                unmatched.remove(match)
+                pairs.append((window, match))
+        if not app or not pairs or not pairs[0][0].front:
+            reading.live = not self._is_new(f"treeless {front.handle}")
+            self._amend(reading, busy=not reading.live)
+            return
+        pairs.sort(key=lambda pair: shown.index(pair[0]))
+        popups = [item for item in unmatched if item.kind in _POPUPS]
+        others = [item for item in unmatched if item not in popups]
+        if len(others) > sum(window.pid == front.pid for window in listed) - len(pairs):
+            arriving = self._is_new("unmapped " + " ".join(item.handle for item in others))
+            self._amend(reading, busy=arriving)
+        if len(reading.frames) == len(shown):
+            popups = []
+        if self.tooltip is None:
+            popups = [item for item in popups if item.kind is not Kind.TOOL_TIP]
+        reading.roots = [item for _, item in pairs] + popups
+        if not self._accessibility.fill(app, reading.roots, everything):
+            self._amend(reading, remarks=(CUT_SHORT,))
+        if time.monotonic() - self.typed < _DEBOUNCE and _awaits_input(reading.roots, app):
+            self._amend(reading, busy=True)
+        if pressed := _pressed(reading.roots):
+            self._amend(reading, busy=self._is_new(f"pressed {pressed}") or reading.tree.busy)
+        reading.toolkit, reading.live = app.toolkit or "", app.live and not reading.tree.busy
+        self._amend(reading, windows=self._shape(reading, app, pairs, popups))
+
+    def _shape(
+        self,
+        reading: Reading,
+        app: Application,
+        pairs: Sequence[tuple[Window, Accessible]],
+        popups: Sequence[Accessible],
+    ) -> tuple[Node, ...]:
+        nodes, menus, floating = [], [], _own_popups(reading)
+        for window, item in pairs:
+            id = int(window.handle)
+            assert item.box
+            place = _placing(item.box, self._x.outlines(id), reading.area)
+            shaper = Shaper(place, app.gtk4, floating)
+            role = Role.DIALOG if item.has(State.MODAL) or self._x.modal(id) else Role.WINDOW
+            bounds, children = place(item.box), shaper.contents(item)
+            node = Node(role, bounds, kind=item.kind.name.lower(), handle=item.handle)
+            empty = not any(n.role is not Role.GROUP for c in children for n in c.walk())
+            nodes.append(pixels_only(role, bounds) if empty else replace(node, children=children))
+            for popup in popups if window.front else ():
+                shaper.popup(popup)
+            menus += shaper.popups
+        for box in floating:
+            if all(box.clip(menu.bounds).empty for menu in menus):
+                tip = Node(Role.MENU, box, children=(Node(Role.TEXT, box, self.tooltip or ""),))
+                menus.append(tip if self.tooltip else pixels_only(Role.MENU, box))
+        return (*nodes, *menus)
+
+    def _from_pixels(self, reading: Reading, shown: Sequence[Window]) -> tuple[Node, ...]:
+        x, area = self._x, reading.area
+        ids = [int(window.handle) for window in shown]
+        roles = [Role.DIALOG if x.modal(id) else Role.WINDOW for id in ids]
+        boxes = [moved(x.box(id), -area.left, -area.top) for id in ids]
+        menus = [pixels_only(Role.MENU, box) for box in _own_popups(reading)]
+        return (*map(pixels_only, roles, boxes, map(str, ids)), *menus)
+
+    def _application(self, window: Window) -> tuple[Application | None, list[Accessible]]:
+        apps = self._accessibility.applications()
+        own = [app for app in apps if app.pid == window.pid]
+        for app in own:
+            if found := self._accessibility.windows(app):
+                return app, found
+        # A sandboxed app reaches the bus through a proxy, which has another pid.
+        for app in () if own else apps:
+            try:
+                found = self._accessibility.windows(app, brief=True)
+            except Silent:
+                continue
+            if any(item.has(State.ACTIVE) and item.name == window.app.title for item in found):
+                return app, found
+        return None, []
+
+    def _match(self, window: Window, items: Sequence[Accessible]) -> Accessible | None:
+        outlines = self._x.outlines(int(window.handle))
+
+        def misfit(item: Accessible) -> tuple[bool, bool, int]:
+            assert item.box
+            corner = min(abs(o.left - item.box.left) + abs(o.top - item.box.top) for o in outlines)
+            return item.name != window.app.title, item.has(State.ACTIVE) != window.front, corner
+
+        fitting = [item for item in items if item.box and _fit(item.box, outlines)[0] <= 32]
+        return min(fitting, key=misfit, default=None)
+
+    def _is_new(self, state: str) -> bool:
+        """Whether a passing state has begun lately. One that lasts must not hold up every step."""
+        now = time.monotonic()
+        self._seen[state] = self._first_seen.get(state, now)
+        return now - self._seen[state] < _ARRIVAL
+
+    @staticmethod
+    def _amend(reading: Reading, **fields: object) -> None:
+        reading.tree = replace(reading.tree, **fields)
+
+
+def _pressed(windows: Sequence[Accessible]) -> list[str]:
+    """For Enter, GTK holds the default button down for 250 ms, and a file dialog does so twice."""
+    items = (item for window in windows for item in window.walk())
+    return [i.handle for i in items if i.kind is Kind.PUSH_BUTTON and i.has(State.ARMED)]
+
+
+def _awaits_input(windows: Sequence[Accessible], app: Application) -> bool:
+    """Whether a default button is disabled. GTK 4 does not say which is the default."""
+    return any(
+        item.kind is Kind.PUSH_BUTTON
+        and not item.has(State.SENSITIVE)
+        and (item.has(State.IS_DEFAULT) or (app.gtk4 and window.has(State.MODAL)))
+        for window in windows
+        for item in window.walk()
+    )
+
+
+def _own_popups(reading: Reading) -> list[Rect]:
+    left, top, *_ = reading.area
+    return [moved(o.box, -left, -top) for o in reading.overlays if o.own and o.popup]
+
+
+def _fit(own: Rect, outlines: Sequence[Rect]) -> tuple[float, float, Rect]:
+    """How far off, at what scale, and which outline: apps that scale report logical pixels."""
+
+    def at(outline: Rect, scale: float) -> tuple[float, float, Rect]:
+        off = abs(outline.width / scale - own.width) + abs(outline.height / scale - own.height)
+        return off, scale, outline
+
+    # Whole scales are preferred: GTK 4 draws a border that is in none of the outlines.
+    whole = min(at(o, max(1, round(o.width / own.width))) for o in outlines)
+    return whole if whole[0] <= 32 else min(at(o, max(1, o.width / own.width)) for o in outlines)
+
+
+def _placing(own: Rect, outlines: Sequence[Rect], area: Rect) -> Callable[[Rect], Rect]:
+    """Anchored on the window, since GTK 4 knows nothing of the screen."""
+    _, scale, outline = _fit(own, outlines)
+    scaled = own.scaled(scale)
+    x = outline.centre.x - scaled.centre.x - area.left
+    y = outline.centre.y - scaled.centre.y - area.top
+    return lambda box: moved(box if scale == 1 else box.scaled(scale), x, y)
+
+
+def _cover(node: Node, covers: Sequence[Rect]) -> Node:
+    hidden = node.role not in (
+        Role.WINDOW,
+        Role.DIALOG,
+        Role.GROUP,
+        Role.LIST,
+        Role.CANVAS,
+    ) and any(cover.holds(node.bounds.centre) for cover in covers)
+    children = tuple(_cover(child, covers) for child in node.children)
+    return replace(node, covered=hidden, children=children)

@@ -1,0 +1,187 @@
+"""Reads a window's objects over AT-SPI, asking only for what is showing and what each role needs."""
+
+import asyncio
+import re
+
+from opposable.core.geometry import Rect
+from opposable.transports.desktop.backend import MAX_DEPTH, MAX_NODES, MAX_TEXT
+from opposable.transports.desktop.linux import tables
+from opposable.transports.desktop.linux.atspi import (
+    LABELLED_BY,
+    PREFIX,
+    Accessible,
+    Kind,
+    State,
+    box_of,
+    height_of,
+    kind_of,
+    states_of,
+)
+from opposable.transports.desktop.linux.unplaced import lay_out
+
+Constants = dict[str, tuple[Kind, frozenset[str], str]]  # what an object keeps while it lives
+
+FIELDS = {Kind.TEXT, Kind.ENTRY, Kind.PASSWORD_TEXT, Kind.SPIN_BUTTON, Kind.TERMINAL}
+RANGES = {Kind.SLIDER, Kind.DIAL, Kind.PROGRESS_BAR, Kind.LEVEL_BAR}
+MENUS = {Kind.MENU, Kind.POPUP_MENU}
+TABLES = {Kind.TABLE, Kind.TREE_TABLE, Kind.TREE, Kind.LIST}
+_SCROLLERS = TABLES | {Kind.SCROLL_PANE, Kind.VIEWPORT, Kind.DOCUMENT_WEB}
+_NAMELESS = {Kind.FILLER, Kind.VIEWPORT, Kind.SCROLL_BAR, Kind.MENU_BAR, Kind.SPLIT_PANE}
+_PLAIN = {Kind.PANEL, Kind.LABEL, Kind.STATIC, Kind.TABLE_CELL, Kind.SCROLL_PANE, Kind.SECTION}
+_LEAVES = {Kind.LABEL, Kind.STATIC, Kind.ICON, Kind.IMAGE, Kind.SCROLL_BAR, Kind.PASSWORD_TEXT}
+_PROSE = {Kind.PARAGRAPH, Kind.SECTION, Kind.HEADING, Kind.LIST_ITEM, Kind.LABEL, Kind.STATUS_BAR}
+_STATELESS = {Kind.PANEL, Kind.FILLER, Kind.SCROLL_PANE, Kind.SCROLL_BAR, Kind.LABEL}
+_WORD = re.compile(r"\w")
+TOOLKIT_CLASS = re.compile(r"(?:Gtk|Adw)[A-Z]\w+")  # GTK 4.8 names a nameless widget by its class
+_ANYWHERE = Rect(-(1 << 20), -(1 << 20), 1 << 20, 1 << 20)
+
+
+class Walk:
+    def __init__(self, known: Constants, gtk4: bool, everything: bool) -> None:
+        self.learned: Constants = {}
+        self.cut_short = False
+        self._known = known
+        self._gtk4 = gtk4
+        self._shown = State.VISIBLE if gtk4 else State.SHOWING  # GTK 4.8 shows only its windows
+        self._everything = everything
+        self._seen: set[str] = set()
+
+    async def window(self, window: Accessible) -> None:
+        await self._visit(window, _ANYWHERE, 0)
+
+    async def _visit(self, item: Accessible, clip: Rect, depth: int, placed: bool = False) -> bool:
+        """Whether to keep it. `placed`: it is off-screen in a table, which has given it a box."""
+        if item.handle in self._seen:
+            return False
+        if len(self._seen) >= MAX_NODES or depth > MAX_DEPTH:
+            self.cut_short = True
+            return False
+        self._seen.add(item.handle)
+        # GTK 4 answers slowly, and lists no hidden children.
+        shown = self._gtk4 and self._known.get(item.handle, (None,))[0] in _STATELESS
+        if not shown:
+            item.states = states_of(await item.call("Accessible", "GetState"))
+            shown = item.has(self._shown)
+        if not (shown or placed or (self._everything and clip is not _ANYWHERE)):
+            return False
+        extents = None if placed else item.extents()
+        await self._identify(item)
+        if extents:
+            item.box = box_of(await extents)
+            item.height = height_of(await extents) if item.has(State.VISIBLE) else 0
+        if item.kind in TABLES and item.box is None and not item.height:
+            return False  # Qt calls the list of a closed drop-down showing
+        if clip is _ANYWHERE and item.box and max(item.box.right, item.box.bottom) < 0:
+            return False  # where Qt parks the docks that are behind a tab
+        outside = item.box is not None and item.box.clip(clip).empty
+        if item.kind in MENUS or (item.kind is Kind.COMBO_BOX and not outside):
+            clip, outside = _ANYWHERE, False  # a pop-up may reach out of what scrolls
+        if item.kind is Kind.SEPARATOR or (outside and not self._everything):
+            return False
+        if not (shown or outside or placed or item.height):
+            return False
+        if item.kind in _SCROLLERS and item.box and not outside:
+            clip = item.box.clip(clip)
+        await self._fill(item, clip, depth, placed)
+        if self._everything and item.kind is Kind.VIEWPORT and item.box:
+            lay_out(item, item.box)
+        return True
+
+    async def _identify(self, item: Accessible) -> None:
+        constants = self._known.get(item.handle)
+        # A field's role changes when its password is shown or hidden.
+        if constants is None or constants[0] in FIELDS:
+            role = item.call("Accessible", "GetRole")
+            interfaces = item.call("Accessible", "GetInterfaces")
+            developers_id = item.get("Accessible", "AccessibleId")
+            names = frozenset(name.removeprefix(PREFIX) for name in await interfaces or ())
+            constants = (kind_of(await role), names, await developers_id or "")
+        item.kind, item.interfaces, item.id = self.learned[item.handle] = constants
+
+    async def _fill(self, item: Accessible, clip: Rect, depth: int, placed: bool) -> None:
+        kind = item.kind
+        nameless = kind in _NAMELESS or (self._gtk4 and kind in _STATELESS - {Kind.LABEL})
+        name = None if nameless else item.get("Accessible", "Name")
+        if name and self._gtk4 and kind is Kind.PUSH_BUTTON and _is_label(await name):
+            pass  # its children would only repeat it
+        elif kind in TABLES and "Table" in item.interfaces:
+            await self._descend(item, await tables.cells(item, clip, self._everything), clip, depth)
+        elif kind not in _LEAVES and not _closed_menu(item) and not _text_cell(item):
+            children = await item.list_children()
+            for child in children if placed else ():
+                child.box = item.box
+            await self._descend(item, children, clip, depth)
+        item.name = (name and await name) or ""
+        if kind in FIELDS or kind in RANGES or kind is Kind.COMBO_BOX:
+            whole = self._everything or self._gtk4  # which can't say what is in view
+            await asyncio.gather(_read_value(item, clip, whole), _read_label(item))
+        elif kind in _PROSE and "Text" in item.interfaces and not item.name:
+            item.text = await item.call("Text", "GetText", "ii", 0, -1)
+        if name and kind not in _PLAIN and not (_is_label(item.name) and _WORD.search(item.name)):
+            item.description = await item.get("Accessible", "Description") or ""
+
+    async def _descend(
+        self, item: Accessible, children: list[Accessible], clip: Rect, depth: int
+    ) -> None:
+        visits = [self._visit(child, clip, depth + 1, child.box is not None) for child in children]
+        kept = [await visits[0]] if len(visits) == 1 else await asyncio.gather(*visits)
+        item.children = [child for child, keep in zip(children, kept, strict=True) if keep]
+
+
+def _is_label(name: str | None) -> bool:
+    return bool(name and not TOOLKIT_CLASS.fullmatch(name))
+
+
+def _closed_menu(item: Accessible) -> bool:
+    """GTK 3 hangs a menu's items on its title, which is selected while they show."""
+    return item.kind is Kind.MENU and item.has(State.SELECTABLE) and not item.has(State.SELECTED)
+
+
+def _text_cell(item: Accessible) -> bool:
+    return item.kind is Kind.TABLE_CELL and (
+        "Image" in item.interfaces
+        or ("Text" in item.interfaces and "Hypertext" not in item.interfaces)
+    )
+
+
+async def _read_label(item: Accessible) -> None:
+    relations = item.call("Accessible", "GetRelationSet")
+    attributes = await item.call("Accessible", "GetAttributes") or {}
+    item.hint = attributes.get("placeholder-text") or attributes.get("placeholder") or ""
+    if item.kind is Kind.COMBO_BOX and item.text is None:
+        item.text, item.name = item.name, ""  # GTK 3 and Qt name a drop-down after its choice
+    for relation, targets in await relations or ():
+        if relation == LABELLED_BY and targets and (label := item.other(targets[0])):
+            item.name = await label.get("Accessible", "Name") or item.name
+
+
+async def _read_value(item: Accessible, clip: Rect, whole: bool) -> None:
+    if item.kind in RANGES or "Text" not in item.interfaces:
+        if "Value" in item.interfaces:
+            number = await item.get("Value", "CurrentValue")
+            item.text = None if number is None else f"{number:g}"
+        return
+    length = await item.get("Text", "CharacterCount") or 0
+    if item.kind is Kind.PASSWORD_TEXT:
+        item.text = "•" * min(length, MAX_TEXT)
+        return
+    start, end = 0, length
+    if length and item.box and not whole and item.has(State.MULTI_LINE):
+        start, end = await _visible_text(item, item.box.clip(clip), length)
+    end = min(end, start + MAX_TEXT)
+    text = await item.call("Text", "GetText", "ii", start, end) if length else ""
+    item.text = "…" * (start > 0) + (text or "") + "…" * (end < length)
+
+
+async def _visible_text(item: Accessible, box: Rect, length: int) -> tuple[int, int]:
+    """The whole lines that lie in `box`; everything, where the toolkit can't say."""
+    first = item.call("Text", "GetOffsetAtPoint", "iiu", box.left + 1, box.top + 1, 0)
+    last = item.call("Text", "GetOffsetAtPoint", "iiu", box.right - 2, box.bottom - 2, 0)
+    start, end = max(await first or 0, 0), await last or 0
+    if start and "\n" not in (await item.call("Text", "GetText", "ii", 0, min(start, 500)) or ""):
+        start = start if start > 500 else 0  # a margin or a sideways scroll, in the first line
+    if end <= start:
+        return start, length
+    rest = await item.call("Text", "GetText", "ii", end, min(length, end + 500)) or ""
+    end += len(rest.partition("\n")[0])
+    return start, length if length - end <= 1 else end

@@ -1,0 +1,258 @@
+"""A desktop under X11."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from Xlib import error
+
+from opposable.core.errors import OutcomeUnknown, Refused, Stopped, Unreadable
+from opposable.core.geometry import Point
+from opposable.core.tree import Node, Tree
+from opposable.transports import primitives as p
+from opposable.transports.desktop.backend import COVERED, FOCUS_MOVED, Halt, Window, no_setting
+from opposable.transports.desktop.gestures import Gestures
+from opposable.transports.desktop.linux import actions
+from opposable.transports.desktop.linux.accessibility import PATIENCE, Accessibility
+from opposable.transports.desktop.linux.atspi import Accessible
+from opposable.transports.desktop.linux.clipboard import Clipboard
+from opposable.transports.desktop.linux.reading import Reader, Reading
+from opposable.transports.desktop.linux.x11 import Windows, connect
+from opposable.transports.desktop.linux.xtest import Input
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_FRESH = 1.0  # seconds for which a reading is reused while nothing is redrawn
+_BACKLOG = 8  # keys that an app may be behind by. Sent keys can't be called back by a stop
+_WHEEL = {(0, -1): 4, (0, 1): 5, (-1, 0): 6, (1, 0): 7}
+
+
+class Xorg(Gestures):
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(halt)
+        self._clipboard = Clipboard(halt)
+        self._x = Windows(connect(), halt)
+        self._input = Input(self._x.display, halt, self._drain)
+        self._accessibility = Accessibility()
+        if self._accessibility.connect():
+            self._accessibility.applications()  # starts the registry: Qt looks for it only once
+        self._reader = Reader(self._x, self._accessibility)
+        self._last: Reading | None = None
+        self._searched: list[Accessible] = []  # the last reading with off-screen content
+        self._reusable = False
+        self._strokes = 0
+
+    def close(self) -> None:
+        self._accessibility.close()
+
+    def linger(self) -> None:
+        self._clipboard.linger()
+
+    def read(self, everything: bool = False) -> Tree:
+        if not everything and self._reusable and self.unmoved():
+            return self._reading.tree
+        for _ in range(5):
+            with contextlib.suppress(error.XError):  # a window closed meanwhile
+                self._last, self._reusable = self._reader.read(everything), not everything
+                self.fronts |= {self._last.pid: self._last.tree.app.id} if self._last.pid else {}
+                self._searched = self._last.roots if everything else self._searched
+                return self._last.tree
+        raise Unreadable("Windows are closing too fast to be read.", "Look again.")
+
+    def wait(self, seconds: float) -> bool:
+        last = self._reading
+        if self._x.await_change(seconds if last.live else min(seconds, 0.04)) or not last.live:
+            return True
+        # An app that is busy building a dialog draws nothing, and is not yet still.
+        with contextlib.suppress(Stopped):
+            self._x.await_manager(PATIENCE)
+            if last.front and self._x.responds(last.front, PATIENCE) is False:
+                return True
+        return self._x.await_change(0)
+
+    def unmoved(self) -> bool:
+        last = self._last
+        fresh = last is not None and last.live and time.monotonic() - last.taken < _FRESH
+        return fresh and not self._x.await_change(0)
+
+    def capture(self) -> "Image":
+        import mss
+        from PIL import Image
+
+        with mss.MSS() as screen:
+            shot = screen.grab(tuple(self._last.area) if self._last else screen.monitors[0])
+        return Image.frombytes("RGB", shot.size, shot.raw, "raw", "BGRX")
+
+    def windows(self) -> Sequence[Window]:
+        return self._x.listed()
+
+    def activate(self, window: Window) -> None:
+        self._x.activate(int(window.handle))
+
+    def dismiss(self, window: Window) -> None:
+        id = int(window.handle)
+        if self._x.responds(id, 2 * PATIENCE) is False:
+            self._x.kill(id, window.pid)
+        else:
+            self._x.ask_to_close(id)
+
+    def clipboard(self) -> str:
+        return self._clipboard.text()
+
+    def perform(self, primitive: p.Primitive) -> None:
+        self._reader.tooltip = self._tooltip(primitive) if isinstance(primitive, p.Hover) else None
+        try:
+            super().perform(primitive)
+        finally:
+            self._reusable = False
+            self._reader.typed = time.monotonic() if isinstance(primitive, p.Type) else 0
+
+    def directly(self, primitive: p.Primitive) -> None:
+        run = self._accessibility.run
+        match primitive:
+            case p.Select(node, option):
+                run(actions.choose(actions.lineage(self._reading.roots, node.handle)[0], option))
+            case p.Reveal(node):
+                self._reveal(node)
+            case p.Set("clipboard", text):
+                self._clipboard.set(text)
+            case p.Set("size", size) if self._reading.front:
+                self._x.resize(self._reading.front, *map(int, size.split("x")))
+            case p.Set(name):
+                raise no_setting(name)
+
+    def ready(self, aim: Point | None) -> None:
+        last = self._reading
+        self._x.await_manager(PATIENCE)
+        if last.front and self._x.responds(last.front, PATIENCE) is False:
+            raise Refused(
+                f"{last.tree.app.id} is not responding, so nothing was sent.",
+                "Wait for it, or stop it.",
+            )
+        hit = self._x.at(self._on_screen(aim)) if aim else 0
+        if aim and hit not in last.frames and not self._x.is_tooltip(hit):
+            raise Refused(*COVERED)
+        self._input.await_idle_hands()
+
+    def move(self, point: Point) -> None:
+        self._input.move(self._on_screen(point))
+
+    def click(self, point: Point, right: bool = False, count: int = 1) -> None:
+        self.move(point)
+        self._press(self._input.physical(3 if right else 1), count)
+
+    def button(self, down: bool) -> None:
+        self._input.button(self._input.physical(1), down)
+
+    def wheel(self, point: Point, right: int, down: int) -> None:
+        self.move(point)
+        for (across, along), number in _WHEEL.items():
+            self._press(self._input.physical(number), across * right + along * down)
+
+    def hold(self, modifier: str) -> None:
+        self._input.hold(modifier)
+
+    def stroke(self, key: str, modifiers: Sequence[str] = ()) -> None:
+        state = self._input.await_idle_hands()
+        self._strokes += 1
+        if self._strokes > _BACKLOG:
+            self._drain()
+        self._check_focus()
+        self._input.stroke(key, modifiers, state)
+        if key in ("enter", "escape", "tab"):
+            self._strokes = _BACKLOG  # it may open a window, which must be seen before the next key
+
+    def notch(self, extent: int) -> float:
+        toolkit = self._reading.toolkit
+        return float(extent ** (2 / 3)) if toolkit == "gtk" else super().notch(extent)
+
+    def can_paste(self, field: Node | None) -> bool:
+        """To a terminal, ctrl+v is no paste, and a window without a tree may be one."""
+        return bool(self._reading.roots) and not (field and field.kind == "terminal")
+
+    def paste(self, text: str) -> None:
+        front = self._reading.front
+        with self._clipboard.holding(text):
+            self.stroke("v", ("ctrl",))
+            self._drain()
+            deadline = time.monotonic() + PATIENCE
+            while not any(self._x.same_process(taker, front) for taker in self._clipboard.takers):
+                if time.monotonic() > deadline:
+                    raise OutcomeUnknown(
+                        "The app did not take the pasted text.", "Name a field as the target."
+                    )
+                self.halt.pause(0.002)
+            self._drain()
+
+    def release(self) -> None:
+        self._strokes = 0
+        self._input.release()
+
+    @property
+    def _reading(self) -> Reading:
+        if self._last is None:
+            self.read()
+        assert self._last
+        return self._last
+
+    def _on_screen(self, point: Point) -> Point:
+        area = self._reading.area
+        return Point(point.x + area.left, point.y + area.top)
+
+    def _tooltip(self, hover: p.Hover) -> str:
+        if not (hover.node and hover.node.handle and self._reading.roots):
+            return ""
+        item = actions.lineage(self._reading.roots, hover.node.handle)[0]
+        return self._accessibility.run(actions.description(item))
+
+    def _reveal(self, node: Node) -> None:
+        run = self._accessibility.run
+        trail = actions.lineage([*self._reading.roots, *self._searched], node.handle)
+        if run(actions.reveal(trail)):
+            return
+        # Qt's lists keep their scroll bars to themselves, but do say where a hidden row is.
+        views = [n.bounds for n in self._reading.tree.walk() if n.handle == trail[1].handle]
+        pitch = 120  # pixels for a notch, until one has been seen
+        try:
+            distance = run(actions.distance(trail)) if views else 0
+            for _ in range(8):
+                if not distance:
+                    return
+                notches = round(distance / pitch) or (1 if distance > 0 else -1)
+                self.ready(views[0].centre)
+                self.wheel(views[0].centre, 0, notches)
+                self._drain()
+                before, distance = distance, run(actions.distance(trail))
+                pitch = abs((before - distance) // notches) or pitch
+        finally:
+            self.release()
+
+    def _press(self, button: int, times: int) -> None:
+        for _ in range(times):
+            self._input.button(button, True)
+            self._input.button(button, False)
+
+    def _check_focus(self) -> None:
+        last = self._reading
+        if not last.front:
+            return
+        if not self._x.managed():
+            self._x.activate(last.front)
+        window = last.tree.windows[0].bounds
+        if any(o.popup and not o.own and o.box.area >= window.area for o in last.overlays):
+            raise Refused(*COVERED)  # a lock screen takes the keys without taking the focus
+        if not self._x.has_focus(last.front):
+            raise Refused(*FOCUS_MOVED)
+
+    def _drain(self) -> None:
+        self._strokes = 0
+        front = self._reading.front
+        responds = self._x.responds(front, 2 * PATIENCE) if front else None
+        if responds is None:
+            self.halt.pause(0.03)
+        elif not responds:
+            raise OutcomeUnknown(
+                "The app stopped responding part-way.", "Look to see what arrived."
+            )

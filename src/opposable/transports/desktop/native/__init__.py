@@ -1,0 +1,1 @@
+"""Windows and macOS: UI Automation and AX, both through xa11y."""

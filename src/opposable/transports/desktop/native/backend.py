@@ -1,0 +1,282 @@
+"""A desktop under Windows or macOS. xa11y's units are logical points on every monitor."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import copykitten
+import xa11y
+
+from opposable.core.errors import NotFound, OpposableError, Refused, Unsupported
+from opposable.core.geometry import Point, Rect, Size
+from opposable.core.tree import App, Node, Role, Tree
+from opposable.transports import primitives as p
+from opposable.transports.desktop.backend import (
+    CUT_SHORT,
+    FOCUS_MOVED,
+    NO_WINDOW,
+    Halt,
+    Window,
+    no_setting,
+    pixels_only,
+    process_name,
+    titles,
+)
+from opposable.transports.desktop.gestures import Gestures
+from opposable.transports.desktop.native.elevation import out_of_reach
+from opposable.transports.desktop.native.tree import Converter, box_of
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_KEYS = {
+    **{way: f"Arrow{way.title()}" for way in ("up", "down", "left", "right")},
+    "page_up": "PageUp", "page_down": "PageDown",
+    **{f"f{number}": f"F{number}" for number in range(1, 13)},
+    **{name: name.title() for name in ("ctrl", "alt", "shift", "meta", "enter", "escape", "tab")},
+    **{name: name.title() for name in ("space", "backspace", "delete", "insert", "home", "end")},
+}
+_ELEVATED = (
+    "That app runs as administrator, and Windows keeps input from reaching it.",
+    "Start it without administrator rights, or start Opposable with them.",
+)
+_PERMISSION = (
+    "In System Settings > Privacy & Security, allow the app that starts Opposable (the terminal "
+    "or editor) under both Accessibility and Screen Recording. Then restart that app."
+)
+_LISTING = 1.0  # seconds for which the other windows' titles are reused: asking every app is slow
+_PASTE = 0.3  # neither system tells when a paste has been fetched
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except xa11y.PermissionDeniedError:
+        raise OpposableError("macOS has not granted access to the screen.", _PERMISSION) from None
+    except xa11y.ActionNotSupportedError:
+        raise Unsupported("That element can't do this.", "Tap it instead.") from None
+
+
+class Native(Gestures):
+    command = "meta" if sys.platform == "darwin" else "ctrl"
+
+    @_explained()
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(halt)
+        self._input = xa11y.input_sim()
+        self._held: list[Callable[[], None]] = []  # each as what lets it go
+        self._front: Window | None = None
+        self._area: Rect | None = None
+        self._elements: dict[Node, xa11y.Element] = {}
+        self._listed: dict[Window, xa11y.Element] = {}
+        self._listed_at = 0.0
+
+    def close(self) -> None:
+        self.release()
+
+    @_explained()
+    def read(self, everything: bool = False) -> Tree:
+        front = self._foreground()
+        self._front = front[0] if front else None
+        if time.monotonic() - self._listed_at > _LISTING or self._front not in self._listed:
+            self.windows()
+        others = titles([window for window in self._listed if window != self._front])
+        box = box_of(front[1]) if front else None
+        area = self._area = self._primary if not box or self._primary.holds(box.centre) else box
+        size = Size(area.width, area.height)
+        if not (front and box):
+            return Tree((), size, elsewhere=others, remarks=(NO_WINDOW,))
+        window, element = front
+        self.fronts[window.pid] = window.app.id
+        converter = Converter(Point(area.left, area.top), everything)
+        role = Role.DIALOG if element.modal else Role.WINDOW
+        bounds = converter.place(box)
+        try:
+            children = converter.contents(element, box)
+        except xa11y.AccessibilityNotEnabledError:
+            children = ()
+        node = Node(role, bounds, children=children) if children else pixels_only(role, bounds)
+        bars = [Node(Role.WINDOW, converter.place(b), children=c) for b, c in _menu_bar(converter)]
+        self._elements = converter.elements
+        remarks = [CUT_SHORT] * converter.cut_short + [" ".join(_ELEVATED)] * out_of_reach(
+            window.pid
+        )
+        nodes = (*bars, node, *converter.menus)
+        return Tree(nodes, size, window.app, elsewhere=others, remarks=tuple(remarks))
+
+    @_explained()
+    def capture(self) -> "Image":
+        from PIL import Image
+
+        area = self._area or self._primary
+        shot = xa11y.screenshot(region=(area.left, area.top, area.width, area.height))
+        return Image.frombytes("RGBA", (shot.width, shot.height), shot.pixels).convert("RGB")
+
+    @_explained()
+    def windows(self) -> Sequence[Window]:
+        listed = {}
+        for app in xa11y.App.list():
+            with contextlib.suppress(xa11y.PlatformError, xa11y.ActionNotSupportedError):
+                listed |= dict(_windows_of(app, app.is_foreground))
+        self._listed, self._listed_at = listed, time.monotonic()
+        return sorted(listed, key=lambda window: not window.front)
+
+    @_explained()
+    def activate(self, window: Window) -> None:
+        element = self._element_of(window)
+        if element.minimized:
+            element.restore()
+        element.activate()
+
+    @_explained()
+    def dismiss(self, window: Window) -> None:
+        self._element_of(window).close()
+
+    def clipboard(self) -> str:
+        with contextlib.suppress(copykitten.CopykittenError):  # it holds no text
+            return copykitten.paste()
+        return ""
+
+    @_explained()
+    def perform(self, primitive: p.Primitive) -> None:
+        super().perform(primitive)
+
+    def directly(self, primitive: p.Primitive) -> None:
+        match primitive:
+            case p.Select(node, option) if node.role is Role.SLIDER and node in self._elements:
+                try:
+                    self._elements[node].set_numeric_value(float(option))
+                except (ValueError, xa11y.InvalidActionDataError):
+                    raise Refused(f"It can't be set to {option!r}.", "Give a number.") from None
+            case p.Reveal(node) if node in self._elements:
+                self._elements[node].scroll_into_view()
+            case p.Set("clipboard", text):
+                copykitten.copy(text)
+            case p.Set("size", size) if self._front:
+                self._element_of(self._front).resize_to(*map(int, size.split("x")))
+            case p.Set(name):
+                raise no_setting(name)
+            case _:
+                raise Unsupported("That element can't do this directly.", "Tap or scroll instead.")
+
+    def ready(self, aim: Point | None) -> None:
+        if self._front and out_of_reach(self._front.pid):
+            raise Refused(*_ELEVATED)
+        self._check_focus()
+
+    def move(self, point: Point) -> None:
+        self._input.move_to(self._on_screen(point))
+
+    def click(self, point: Point, right: bool = False, count: int = 1) -> None:
+        # Never the element's own action: on Windows that blocks until a dialog it opens is closed.
+        self._input.click(self._on_screen(point), button="right" if right else "left", count=count)
+
+    def button(self, down: bool) -> None:
+        if down:
+            self._held.append(self._input.mouse_up)
+            self._input.mouse_down()
+        else:
+            self._held.pop()()
+
+    def wheel(self, point: Point, right: int, down: int) -> None:
+        # xa11y's source turns the wheel the other way on Windows and macOS than its docs say.
+        from pynput.mouse import Controller
+
+        self.move(point)
+        Controller().scroll(right, -down)
+
+    def hold(self, modifier: str) -> None:
+        self._held.append(partial(self._input.key_up, _KEYS[modifier]))
+        self._input.key_down(_KEYS[modifier])
+
+    def stroke(self, key: str, modifiers: Sequence[str] = ()) -> None:
+        if len(key) > 1 and key not in _KEYS:
+            raise Unsupported(f"This desktop has no {key} key.", "Use a chord, or launch.")
+        self._check_focus()
+        if len(key) == 1 and not modifiers:
+            self._input.type_text(key)
+        else:
+            self._input.chord(_KEYS.get(key, key), [_KEYS[name] for name in modifiers])
+
+    def paste(self, text: str) -> None:
+        restore = _saved_clipboard()
+        copykitten.copy(text)
+        try:
+            self.stroke("v", (self.command,))
+            time.sleep(_PASTE)  # not cut short, or the person's own clipboard would be pasted
+        finally:
+            restore()
+
+    def release(self) -> None:
+        while self._held:
+            self._held.pop()()
+
+    @cached_property
+    def _primary(self) -> Rect:
+        shot = xa11y.screenshot()
+        return Rect(0, 0, round(shot.width / shot.scale), round(shot.height / shot.scale))
+
+    def _foreground(self) -> tuple[Window, xa11y.Element] | None:
+        with contextlib.suppress(xa11y.SelectorNotMatchedError, xa11y.TimeoutError):
+            windows = _windows_of(xa11y.App.foreground(timeout=0), True)
+            return next((pair for pair in windows if pair[0].front), None)
+        return None
+
+    def _check_focus(self) -> None:
+        self.halt.pause()
+        now = self._foreground()
+        if self._front and not (now and now[0].handle == self._front.handle):
+            raise Refused(*FOCUS_MOVED)
+
+    def _on_screen(self, point: Point) -> tuple[int, int]:
+        self.halt.pause()
+        area = self._area or self._primary
+        return point.x + area.left, point.y + area.top
+
+    def _element_of(self, window: Window) -> xa11y.Element:
+        for other, element in self._listed.items():
+            if other.handle == window.handle:
+                return element
+        raise NotFound("That window has gone.", "Look again.")
+
+
+def _windows_of(app: xa11y.App, foreground: bool) -> list[tuple[Window, xa11y.Element]]:
+    pid = app.pid or 0
+    elements = [element for element in app.windows() if box_of(element) or element.minimized]
+    front = max(elements, key=lambda e: (e.active, e.modal, not e.minimized), default=None)
+    name = process_name(pid, app.name)
+    # A title changes as one types, so a window is known by its process and its corner.
+    return [
+        (
+            Window(
+                f"{pid} {(box_of(element) or (element.name,))[:2]}",
+                pid,
+                App(name, app.name, element.name or ""),
+                foreground and element is front,
+            ),
+            element,
+        )
+        for element in elements
+    ]
+
+
+def _menu_bar(converter: Converter) -> Iterator[tuple[Rect, tuple[Node, ...]]]:
+    """macOS keeps the front app's menus outside its windows."""
+    for surface in xa11y.ShellSurface.list() if sys.platform == "darwin" else ():
+        if surface.kind == "menu_bar" and (box := box_of(bar := surface.as_element())):
+            yield box, converter.contents(bar, None)
+
+
+def _saved_clipboard() -> Callable[[], None]:
+    with contextlib.suppress(copykitten.CopykittenError):
+        if paths := copykitten.paste_paths():
+            return partial(copykitten.copy_paths, *paths)
+    with contextlib.suppress(copykitten.CopykittenError):
+        return partial(copykitten.copy, copykitten.paste())
+    with contextlib.suppress(copykitten.CopykittenError):
+        return partial(copykitten.copy_image, *copykitten.paste_image())
+    return copykitten.clear

@@ -1,0 +1,134 @@
+"""Turns xa11y's elements into nodes."""
+
+import xa11y
+
+from opposable.core.geometry import Point, Rect
+from opposable.core.tree import Node, Role
+from opposable.transports.desktop.backend import (
+    MAX_DEPTH,
+    MAX_NODES,
+    MAX_TEXT,
+    hide_password,
+    moved,
+    union,
+)
+
+_ROLES = {
+    "button": Role.BUTTON, "link": Role.LINK, "tab": Role.TAB, "slider": Role.SLIDER,
+    "check_box": Role.CHECKBOX, "radio_button": Role.RADIO, "switch": Role.SWITCH,
+    "text_field": Role.FIELD, "text_area": Role.FIELD, "spin_button": Role.FIELD,
+    "static_text": Role.TEXT, "tooltip": Role.TEXT, "heading": Role.HEADING,
+    "list": Role.LIST, "table": Role.LIST, "list_item": Role.ROW, "table_row": Role.ROW,
+    "table_cell": Role.CELL, "menu_item": Role.ITEM, "tree_item": Role.ITEM,
+    "combo_box": Role.SELECT, "image": Role.IMAGE, "progress_bar": Role.PROGRESS,
+    "dialog": Role.DIALOG,
+}
+_VALUED = (Role.FIELD, Role.PASSWORD, Role.SELECT, Role.SLIDER, Role.PROGRESS)
+_INERT = (Role.GROUP, Role.TEXT, Role.HEADING, Role.IMAGE, Role.LIST, Role.DIALOG)
+_PASSWORD_KINDS = ("AXSecureTextField", "PasswordBox", "password text")
+
+
+def box_of(element: xa11y.Element) -> Rect | None:
+    box = element.bounds
+    if box is None or box.width <= 0 or box.height <= 0 or max(abs(box.x), abs(box.y)) > 1 << 20:
+        return None
+    return Rect(box.x, box.y, box.x + box.width, box.y + box.height)
+
+
+class Converter:
+    def __init__(self, origin: Point, everything: bool) -> None:
+        self.elements: dict[Node, xa11y.Element] = {}
+        self.menus: list[Node] = []
+        self.cut_short = False
+        self._origin = origin
+        self._everything = everything
+        self._count = 0
+
+    def place(self, box: Rect) -> Rect:
+        return moved(box, -self._origin.x, -self._origin.y)
+
+    def contents(
+        self, parent: xa11y.Element, view: Rect | None, depth: int = 0
+    ) -> tuple[Node, ...]:
+        nodes: list[Node] = []
+        try:
+            children = parent.children()
+        except xa11y.PlatformError:  # it has just gone
+            return ()
+        for child in children:
+            self._count += 1
+            if self._count > MAX_NODES or depth > MAX_DEPTH:
+                self.cut_short = True
+                break
+            nodes += self._convert(child, view, depth + 1)
+        return tuple(nodes)
+
+    def _convert(self, element: xa11y.Element, view: Rect | None, depth: int) -> tuple[Node, ...]:
+        role, box = element.role, box_of(element)
+        if role == "separator" or (role in ("menu", "menu_item") and box is None):
+            return ()  # a closed menu counts as visible, but has no size
+        if role == "menu":
+            return self._menu(element, box, depth)
+        beyond = box is not None and view is not None and box.clip(view).empty
+        if not (self._everything if beyond else element.visible):
+            return ()
+        if role == "scroll_bar":
+            return (Node(Role.GROUP, self.place(box), kind=role),) if box else ()
+        if box is None:
+            return self.contents(element, view, depth)
+        inner = box.clip(view) if view and role in ("list", "table", "web_area") else view
+        children = self.contents(element, inner, depth)
+        content = tuple(child for child in children if child.kind != "scroll_bar")
+        return (self._node(element, box, content, scrollable=len(content) < len(children)),)
+
+    def _menu(self, element: xa11y.Element, box: Rect | None, depth: int) -> tuple[Node, ...]:
+        position = len(self.menus)  # behind its own submenus
+        if items := self.contents(element, None, depth):
+            bounds = union([item.bounds for item in items])
+            self.menus.insert(position, Node(Role.MENU, bounds, children=items))
+        # GTK has no item for a menu's title, only the menu itself.
+        title = box and element.name and not (items and self.place(box).holds(bounds.centre))
+        return (self._node(element, box, (), role=Role.ITEM),) if box and title else ()
+
+    def _node(
+        self,
+        element: xa11y.Element,
+        box: Rect,
+        children: tuple[Node, ...],
+        scrollable: bool = False,
+        role: Role | None = None,
+    ) -> Node:
+        raw = element.raw
+        kinds = [
+            str(raw.get(key, "")) for key in ("ax_subrole", "class_name", "ax_role", "atspi_role")
+        ]
+        role = role or _ROLES.get(element.role, Role.GROUP)
+        if any(kind in _PASSWORD_KINDS for kind in kinds):
+            role = Role.PASSWORD
+        name, value = (element.name or "").strip(), element.value
+        if value is None and element.numeric_value is not None:
+            value = f"{element.numeric_value:g}"
+        if role in (Role.TEXT, Role.CELL):
+            name = name or value or ""
+        inert = role in _INERT
+        node = Node(
+            role,
+            self.place(box),
+            text="" if role is Role.GROUP and children else name,
+            description="" if name or inert else element.description or "",
+            id=str(raw.get("automation_id") or raw.get("ax_identifier") or ""),
+            kind="spin_button" if element.role == "spin_button" else next(filter(None, kinds), ""),
+            value=(value or "")[:MAX_TEXT] if role in _VALUED else None,
+            clickable=role is Role.ROW,
+            disabled=not (inert or element.enabled),
+            focused=element.focused and not inert,
+            selected=element.selected and not inert,
+            checked=None if element.checked is None else element.checked == "on",
+            expanded=element.expanded,
+            scrollable=scrollable,
+            children=children,
+        )
+        node = hide_password(node)
+        if not inert or not element.visible:
+            self.elements[node] = element
+        return node

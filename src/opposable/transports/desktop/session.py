@@ -1,0 +1,64 @@
+"""Finds the person's graphical session. MCP clients often start a server without its variables."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Mapping
+
+from opposable.core.errors import Disconnected
+
+_VARIABLES = (
+    *("DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "XDG_RUNTIME_DIR"),
+    *("DBUS_SESSION_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS", "XDG_CURRENT_DESKTOP", "XDG_DATA_DIRS"),
+)
+_CURE = (
+    "Pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS as a terminal on that desktop has them. "
+    'In an MCP client they go under the server\'s "env".'
+)
+IDENTITY = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def find_session(env: Mapping[str, str]) -> dict[str, str]:
+    """The session's variables: those in `env`, and what it lacks from the user's other programs."""
+    if sys.platform != "linux":
+        return {}
+    given = _session_of(env)
+    if _display(given) and "DBUS_SESSION_BUS_ADDRESS" in given:
+        return given
+    # The home folder tells the person's session from one that a test or a service has made.
+    found = [
+        _session_of(other)
+        for other in _environments()
+        if _display(other)
+        and other.get("HOME") == env.get("HOME")
+        and all(other.get(name) == given[name] for name in IDENTITY[:2] if name in given)
+    ]
+    displays = sorted({_display(session) for session in found})
+    if not _display(given) and len(displays) != 1:
+        several = f"There are several desktops here: {', '.join(displays)}."
+        raise Disconnected(several if displays else "There is no desktop here.", _CURE)
+    return (max(found, key=len) if found else {}) | given
+
+
+def is_wayland(session: Mapping[str, str]) -> bool:
+    return "WAYLAND_DISPLAY" in session and session.get("XDG_SESSION_TYPE") != "x11"
+
+
+def _display(env: Mapping[str, str]) -> str:
+    return env.get("WAYLAND_DISPLAY") or env.get("DISPLAY", "").removesuffix(".0")
+
+
+def _session_of(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: env[name] for name in _VARIABLES if env.get(name)}
+
+
+def _environments() -> list[dict[str, str]]:
+    import psutil
+
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.uids().real == os.getuid():
+                environ = process.environ()
+                found.append({k: v for k, v in environ.items() if k in (*_VARIABLES, "HOME")})
+    return found

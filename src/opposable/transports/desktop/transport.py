@@ -1,0 +1,135 @@
+"""The desktop as a device. Whatever touches the screen happens in `worker.py`."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+from opposable.core.context import Context
+from opposable.core.errors import Disconnected, OpposableError, UsageError
+from opposable.core.geometry import Rect
+from opposable.core.records import DeviceInfo, Event, Happening
+from opposable.core.tree import Tree
+from opposable.transports import primitives as p
+from opposable.transports.contract import Pace, Topic, Transport
+from opposable.transports.desktop.launching import Launcher
+from opposable.transports.desktop.link import Link
+from opposable.transports.desktop.session import IDENTITY, find_session, is_wayland
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class DesktopTransport(Transport):
+    platform = "desktop"
+    private = True
+    pace = Pace(patience=0.6, quiet=0.06)
+    primitives = frozenset(
+        (
+            *(p.Tap, p.LongPress, p.Hover, p.Drag, p.Swipe, p.Scroll, p.Pinch),
+            *(p.Type, p.Press, p.Select, p.Reveal, p.Upload),
+            *(p.Launch, p.Stop, p.Open, p.Set),
+        )
+    )
+    _link: Link | None = None
+    _launcher: Launcher
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        try:
+            session = find_session(context.env)
+        except Disconnected:
+            return ()
+        return [DeviceInfo("desktop", _system(session))]
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        if address:
+            raise UsageError(f"There is no desktop:{address}.", "Use desktop. DISPLAY chooses one.")
+        session = find_session(context.env)
+        return address, tuple(session.get(name) for name in IDENTITY)
+
+    def open(self) -> None:
+        session = find_session(self.context.env)
+        self._link = Link(self.context.child_env() | session, self.halted)
+        self._launcher = Launcher(self._link, session, self.halted)
+        self._link.call("open", self.backend(session))
+
+    def backend(self, session: dict[str, str]) -> str:
+        return _system(session).lower()
+
+    def close(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            self._launcher.close()
+            link.close()
+
+    def read(self, everything: bool = False) -> Tree:
+        tree: Tree = self._worker.call("read", everything)
+        return tree
+
+    def capture(self) -> "Image":
+        image: Image = self._worker.call("capture")
+        return image
+
+    def perform(self, primitive: p.Primitive) -> None:
+        match primitive:
+            case p.Launch(_, arguments) if arguments:
+                raise UsageError("A desktop app is launched without arguments.", "Leave them out.")
+            case p.Launch(app):
+                self._launcher.launch(app, self.context)
+            case p.Stop(app):
+                self._launcher.stop(app, self.context)
+            case p.Open(url):
+                self._launcher.open(url, self.context)
+            case _:
+                keys = len(getattr(primitive, "text", "")) + getattr(primitive, "times", 0)
+                seconds = 30 + keys / 20 + getattr(primitive, "seconds", 0)
+                self._worker.call("perform", primitive, seconds=seconds)
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        launcher = self._launcher
+        match topic:
+            case Topic.CLIPBOARD:
+                return [self._worker.call("clipboard")]
+            case Topic.APP:
+                front = [window for window in launcher.windows() if window.front]
+                lines = [f"{w.app.id}, process {w.pid}: {w.app.title}" for w in front]
+            case Topic.APPS:
+                lines = [f"{w.app.title} ({w.app.id}), open" for w in launcher.windows()]
+                lines += [f"{a.app.name} ({a.app.id})" for a in launcher.programs(self.context)]
+            case Topic.LOGS:
+                lines = [f"{app.name}: {line}" for app in launcher.started for line in app.log()]
+            case Topic.CRASHES:
+                launcher.crashed()
+                lines = [f"{crash.text}\n{crash.detail}".strip() for crash in launcher.crashes]
+        return [line for line in lines if about.casefold() in line.casefold()]
+
+    def events(self, changed: bool = True) -> Sequence[Event]:
+        try:
+            departed = self._worker.call("departed")
+        except OpposableError:
+            return ()
+        quits = [Event(Happening.REMARK, f"{name} has quit.") for name in departed]
+        return self._launcher.crashed(wait=bool(departed)) or quits
+
+    def wait(self, seconds: float) -> bool:
+        return bool(self._worker.call("wait", seconds, seconds=seconds + 30))
+
+    def unmoved(self, area: Rect) -> bool:
+        return bool(self._worker.call("unmoved"))
+
+    def halt(self) -> None:
+        super().halt()
+        if link := self._link:
+            link.halt()
+
+    @property
+    def _worker(self) -> Link:
+        if self._link is None:
+            raise Disconnected("The desktop is closed.", "Try again.")
+        return self._link
+
+
+def _system(session: dict[str, str]) -> str:
+    linux = "Wayland" if is_wayland(session) else "X11"
+    return {"win32": "Windows", "darwin": "macOS"}.get(sys.platform, linux)
