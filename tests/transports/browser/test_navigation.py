@@ -71,7 +71,7 @@ def test_a_new_tab_is_followed(browser, show, site, opener):
     )
     show(f"<title>Shop</title>{opener}Open</a>")
     answer = browser.do("tap", label="Open").text
-    assert "new tab" in answer and "Finish" in answer
+    assert "new tab" in answer and "Finish" in answer and "Help" in answer
     assert "Open" in browser.do("launch", value="Shop").text
     assert "Finish" in browser.do("launch", value="help").text
     answer = browser.do("tap", label="Finish").text

@@ -163,6 +163,15 @@ def test_a_page_that_breaks_the_built_ins_is_still_read(show):
     assert "Fine" in text and "Half" in text
 
 
+def test_a_forms_fields_may_have_any_name(show):
+    fields = "".join(
+        f"<input name={name}>" for name in ("children", "id", "title", "type", "value")
+    )
+    assert "children" in show(
+        f"<form id=f>{fields}</form><script>f.addEventListener('click', () => {{}})</script>"
+    )
+
+
 def test_deep_nesting(show):
     script = "let at = document.body; for (let n = 0; n < 900; n++) at = at.appendChild(document.createElement('div')), at.id = n;"
     assert "Bottom" in show(

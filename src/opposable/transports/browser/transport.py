@@ -19,7 +19,7 @@ from opposable.core.errors import (
     Unsupported,
     UsageError,
 )
-from opposable.core.geometry import Size
+from opposable.core.geometry import Rect, Size
 from opposable.core.records import DeviceInfo, Event, Happening, Request
 from opposable.core.tree import App, Node, Role, Tree
 from opposable.transports import primitives as p
@@ -30,9 +30,9 @@ from opposable.transports.browser.launch import Process, find_browser, is_headle
 from opposable.transports.browser.links import Socket
 from opposable.transports.browser.navigation import Navigation
 from opposable.transports.browser.reading import Reading
-from opposable.transports.browser.tab import Tab
+from opposable.transports.browser.tab import HUNG, Tab
 from opposable.transports.browser.tabs import Tabs
-from opposable.transports.browser.urls import origin
+from opposable.transports.browser.urls import BLANK, origin
 from opposable.transports.contract import Pace, Topic, Transport
 
 if TYPE_CHECKING:
@@ -165,7 +165,8 @@ class BrowserTransport(Transport):
         self._reading = reading = Reading(tab, everything)
         page = reading.page
         remarks = ("A frame of this page does not answer, and is left out.",) * bool(reading.unread)
-        window = replace(page.root, role=Role.WINDOW)
+        empty = tab.url == BLANK and not page.root.children
+        window = _notice("Empty tab", page.size) if empty else replace(page.root, role=Role.WINDOW)
         return Tree((window,), page.size, _app(tab, page.title), remarks=remarks, busy=reading.busy)
 
     def _blocked(self, tab: Tab) -> Tree:
@@ -176,8 +177,9 @@ class BrowserTransport(Transport):
         if tab.loading:
             windows: tuple[Node, ...] = self._tree.windows if same else ()
             kept = tuple(window for window in windows if window.role is Role.WINDOW)
-            return Tree(kept, size, app, remarks=(_LOADING,))
-        return Tree((), size, app, remarks=(_CRASHED if tab.crashed else _HUNG,))
+            return Tree(kept or (_notice("Loading", size),), size, app, remarks=(_LOADING,))
+        notice, remark = ("Crashed", _CRASHED) if tab.crashed else ("Not responding", _HUNG)
+        return Tree((_notice(notice, size),), size, app, remarks=(remark,))
 
     def _outside_busy(self, tab: Tab, since: float) -> bool:
         return tab.loading or tab.traffic.busy(since) or self._tabs.busy
@@ -207,7 +209,7 @@ class BrowserTransport(Transport):
         if tab and not tab.blocked:
             call = tab.cdp.post("Page.captureScreenshot", tab.session, format="jpeg", quality=90)
             with contextlib.suppress(Rejected, Unanswered):
-                data = tab.cdp.result(call, unless=lambda: tab.blocked)["data"]
+                data = tab.cdp.result(call, HUNG, unless=lambda: tab.blocked)["data"]
                 return Image.open(io.BytesIO(base64.b64decode(data)))
         raise Unreadable("The page can't be pictured while it loads or hangs.", "Look again.")
 
@@ -292,6 +294,12 @@ class BrowserTransport(Transport):
 def _app(tab: Tab, title: str) -> App:
     url = tab.url if "://" in tab.url[:20] else tab.url.partition(",")[0]  # data: holds the page
     return App(origin(url), title=title, url=url)
+
+
+def _notice(text: str, size: Size) -> Node:
+    """In place of a page. With no text at all, the pixels would be searched for some."""
+    whole = Rect(0, 0, *size)
+    return Node(Role.WINDOW, whole, children=(Node(Role.TEXT, whole, text),))
 
 
 def _catch_choosers(tab: Tab, enabled: bool) -> None:

@@ -4,37 +4,19 @@ const HOSTS = /-|^(div|span|section|article|aside|header|footer|main|nav|p|block
 
 const numbers = new WeakMap();
 const numbered = new Map(); // number to WeakRef
-const forget = new FinalizationRegistry((number) => {
-  if (!numbered.get(number)?.deref()) numbered.delete(number);
-});
+const forget = new FinalizationRegistry((number) => numbered.delete(number));
 let lastNumber = 0;
-let signed = new Map(); // how each control of the last reading read, to it; null if two read alike
 
-const elementOf = (number) => numbered.get(number)?.deref();
+const elementOf = (number) => (number ? numbered.get(number)?.deref() : document.documentElement);
 
-function numberOf(element, number = undefined) {
+function numberOf(element) {
   if (!numbers.has(element)) {
-    number ??= ++lastNumber;
+    const number = ++lastNumber;
     numbers.set(element, number);
     numbered.set(number, new WeakRef(element));
     forget.register(element, number);
   }
   return numbers.get(element);
-}
-
-// Many pages draw a list again by replacing all of it. A control that alone reads exactly like one
-// that has just left the page is that control, and keeps its number.
-function inherit(controls) {
-  const now = new Map();
-  for (const [element, signature] of controls) now.set(signature, now.has(signature) ? null : element);
-  for (const [signature, element] of now) {
-    const old = signed.get(signature);
-    if (element && old && !old.isConnected && !numbers.has(element) && numbers.has(old)) {
-      numberOf(element, numbers.get(old));
-      numbers.delete(old);
-    }
-  }
-  signed = now;
 }
 
 const examined = new WeakSet();

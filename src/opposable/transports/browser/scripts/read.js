@@ -336,9 +336,6 @@ function read(view, everything) {
   const rows = new Map();
   const controls = made.filter((node) => node.control);
   said = new WeakMap(controls.map(({ element }) => [element, sayingOf(element, rows)]));
-  inherit(controls.map(({ element, role }) => [
-    element, [role, idOf(element), said.get(element), ownText(element, role), descriptionOf(element)].join("\n"),
-  ]));
   const page = { role: "group", box: isEmpty(port) ? [0, 0, innerWidth, innerHeight] : port, children };
   const root = finish({ ...page, children: [...children, ...floating, ...openChoices(port)] });
   const beyond = pageBeyond();
@@ -370,7 +367,9 @@ function linesInView(node, box, clip) {
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
 
 function repeats(element) {
-  const [first, second, third] = element.children;
+  // Not `children`, which on a form is its field of that name.
+  const first = element.firstElementChild;
+  const [second, third] = [first?.nextElementSibling, first?.nextElementSibling?.nextElementSibling];
   const alike = (other) => other.localName === first.localName && other.classList[0] === first.classList[0];
   return !!third && element.localName !== "tr" && alike(second) && alike(third);
 }

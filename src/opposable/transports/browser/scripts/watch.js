@@ -7,13 +7,14 @@ const CHANGES = [
 ];
 const LONGEST_ANIMATION = 1500;
 const LOAD_GRACE = 1000; // pictures and advertisements can put `load` off for ever
+const LONGEST_LOAD = 10_000; // a page that is streamed may never end
 
 let version = 0; // rises with every change, so what was measured at one version can be kept
 let announced = true;
 let lastInput = 0;
 let frameDue = 0;
 let recheck = 0;
-const unscanned = new Set([document]);
+const unscanned = new Set();
 const placed = new Set(); // elements that may be drawn far from their parents
 const roots = new Set();
 
@@ -66,7 +67,7 @@ function scan() {
     }
   }
   unscanned.clear();
-  for (const set of [placed, roots]) for (const node of set) if (!node.isConnected) set.delete(node);
+  for (const set of [placed, roots]) for (const node of set) if (node.getRootNode({ composed: true }) !== document) set.delete(node);
 }
 
 function animating() {
@@ -91,9 +92,12 @@ const moves = (animation) =>
 
 function busy() {
   const now = performance.now();
-  const parsed = performance.getEntriesByType("navigation")[0]?.domInteractive ?? 0;
+  const [arrival] = performance.getEntriesByType("navigation");
+  // A frame filled by `document.write` is "loading" for ever.
+  const fetched = arrival && !arrival.name.startsWith("about:") && arrival.name !== "document";
+  const parsed = arrival?.domInteractive ?? 0;
   return (
-    (document.readyState === "loading" && location.protocol !== "about:" && now < 10_000) ||
+    (document.readyState === "loading" && fetched && !parsed && now < LONGEST_LOAD) ||
     (document.readyState === "interactive" && now < parsed + LOAD_GRACE) ||
     now < frameDue ||
     ask(new Event(`${channel}-awaits`, { cancelable: true })) ||
@@ -132,6 +136,8 @@ function listen() {
   for (const type of GUARDED) addEventListener(type, guard, true);
   addEventListener("resize", restyled);
   document.addEventListener("load", noteSheet, true);
+  // A pop-up or a frame keeps its window, and so this script, when its first page arrives.
+  if (!roots.has(document)) unscanned.add(document);
   roots.delete(document);
   observe(document);
 }
