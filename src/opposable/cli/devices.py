@@ -1,0 +1,61 @@
+import click
+
+from opposable.cli import options
+
+_EXPOSURE = """\
+{serial} may now use the fast path.
+Gain: a screen is read in a fraction of a second instead of several, and any Unicode, the \
+clipboard, toasts and pinching work.
+Exposure: while it runs, uiautomator2's server listens on the phone's network, on port 9008, with \
+no password. Anyone on that network can read the screen, touch it and run shell commands. It stops \
+after five idle minutes and when Opposable exits.
+To take this back: opposable devices --slow {serial}"""
+
+
+@click.command("devices")
+@click.option("--boot", metavar="NAME", help="Start this Android emulator, and wait for it.")
+@click.option(
+    "--fast",
+    metavar="SERIAL",
+    help="Allow the fast path on this Android phone. While it runs, anyone on the phone's "
+    "network can control the phone.",
+)
+@click.option("--slow", metavar="SERIAL", help="Take --fast back.")
+@click.option("--release", metavar="NAME", help="Close this device, so another tool can have it.")
+@options.json_option
+@options.config_option
+def command(boot: str, fast: str, slow: str, release: str, as_json: bool) -> None:
+    """List the devices, or start, speed up or let go of one."""
+    if boot:
+        from opposable.transports.android.emulator import boot_emulator
+
+        click.echo(f"Starting {boot}…", err=True)
+        click.echo(boot_emulator(boot, options.context()))
+    if fast:
+        click.echo(_EXPOSURE.format(serial=_set_consent(fast, True)))
+    if slow:
+        serial = _set_consent(slow, False)
+        options.client().release(f"android:{serial}", close=True)
+        click.echo(f"{serial} may no longer use the fast path. An emulator always does.")
+    if release:
+        options.client().release(release, close=True)
+        click.echo(f"{release} is let go. The next call opens it again.")
+    if boot or fast or slow or release:
+        return
+    if as_json:
+        options.echo_json(options.client().discover())
+    else:
+        from opposable.tools import doing
+
+        click.echo(doing.query(options.client(), "devices", "").text)
+
+
+def _set_consent(name: str, allowed: bool) -> str:
+    from opposable.core.home import Home
+    from opposable.transports.android.consent import allow_fast
+
+    serial = name.strip().removeprefix("android:")
+    if serial in ("", "android") or len(serial) > 80:
+        raise click.UsageError("Give the phone's serial, as opposable devices lists it.")
+    allow_fast(Home.locate(), serial, allowed)
+    return serial

@@ -1,0 +1,88 @@
+"""The adb server: where it is, how it is started, and adbutils' client without its traps."""
+
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from adbutils import AdbClient, AdbConnection
+
+from opposable.core.context import Context
+from opposable.core.errors import Disconnected, UsageError
+from opposable.transports.android.sdk import run_program
+
+USUAL_SERVER = ("127.0.0.1", 5037)
+SECONDS = 15.0
+Dial = Callable[[], socket.socket]
+
+
+def server_address(context: Context) -> tuple[str, int]:
+    """From the variables that adb and adbutils read."""
+    env = context.env
+    host = env.get("ANDROID_ADB_SERVER_HOST") or env.get("ANDROID_ADB_SERVER_ADDRESS", "")
+    port = env.get("ANDROID_ADB_SERVER_PORT") or str(USUAL_SERVER[1])
+    if (named := env.get("ADB_SERVER_SOCKET", "")).startswith("tcp:"):
+        host, _, port = named.removeprefix("tcp:").rpartition(":")
+    if not port.strip().isdecimal() or not 0 < int(port) < 65536:
+        raise UsageError(
+            f"The adb server's port can't be {port!r}.", "Correct or unset ANDROID_ADB_SERVER_PORT."
+        )
+    return USUAL_SERVER[0] if host in ("", "localhost") else host, int(port)
+
+
+class _WholeSocket(socket.socket):
+    """adbutils calls `send` and ignores the count, so a full buffer would cut a push short."""
+
+    def send(self, data: Any, flags: int = 0, /) -> int:
+        self.sendall(data, flags)
+        return len(data)
+
+
+class _Connection(AdbConnection):  # type: ignore[misc]
+    """adbutils' own starts adb on our stdio, which MCP speaks on, and sleeps as it closes."""
+
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket = _WholeSocket(fileno=connected.detach())
+        super().__init__("", 0)
+
+    def _safe_connect(self) -> socket.socket:
+        return self._socket
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class Adb(AdbClient):  # type: ignore[misc]
+    def __init__(self, dial: Dial) -> None:
+        super().__init__(*USUAL_SERVER)
+        self._dial = dial
+
+    @classmethod
+    def of(cls, context: Context, *, start: bool = True) -> "Adb":
+        """With `start`, a server on this computer is started if none answers."""
+        host, port = server_address(context)
+
+        def reach() -> socket.socket:
+            connection = socket.create_connection((host, port), 3)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connection
+
+        def dial() -> socket.socket:
+            try:
+                return reach()
+            except OSError:
+                raise Disconnected(
+                    f"No adb server answers at {host}:{port}.",
+                    "Try again. If it stays so, run: adb start-server",
+                ) from None
+
+        if start and host == USUAL_SERVER[0]:
+            try:
+                reach().close()
+            except OSError:
+                run_program("adb", ["-P", str(port), "start-server"], context, quiet=True)
+        return cls(dial)
+
+    def make_connection(self, timeout: float | None = None) -> AdbConnection:
+        connection = _Connection(self._dial())
+        connection.conn.settimeout(timeout or SECONDS)
+        return connection

@@ -1,0 +1,119 @@
+"""Lists, starts, stops, resets and installs apps, through the stock shell on either path."""
+
+import os
+import re
+import shlex
+import threading
+from pathlib import Path
+
+from opposable.core.config import Deny
+from opposable.core.errors import NotFound, OpposableError, UsageError
+from opposable.core.tree import App
+from opposable.safety.deny import check_app
+from opposable.transports.android.link import Link
+from opposable.transports.android.names import app_of
+from opposable.transports.naming import pick_app
+from opposable.transports.primitives import Launch
+
+_LAUNCHER = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER"
+_AS_FROM_HOME = "0x10200000"  # FLAG_ACTIVITY_NEW_TASK | FLAG_ACTIVITY_RESET_TASK_IF_NEEDED
+_PACKAGE = re.compile(r"\w+(\.\w+)+", re.A)
+_EXTRAS = {bool: "--ez", int: "--ei", float: "--ef", str: "--es"}
+INSTALL_SECONDS = 300
+
+
+class Apps:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def launchers(self) -> dict[App, str]:
+        """Each app on the home screen, with its activity."""
+        said = self._link.ask(f"cmd package query-activities --brief {_LAUNCHER}")
+        found = re.findall(r"(?m)^\s*(([\w.]+)/\S+)\s*$", said)
+        # Debug builds get a second icon from LeakCanary, which is not the app.
+        found.sort(key=lambda pair: "leakcanary" in pair[0].lower())
+        return {app_of(package): activity for activity, package in reversed(found)}
+
+    def find(self, wanted: str) -> App:
+        # An id means that very package: a near miss could be the release beside a debug build.
+        if _PACKAGE.fullmatch(wanted) and "package:" in self._link.ask(f"pm path {wanted}"):
+            return app_of(wanted)
+        return _pick(wanted, list(self.launchers()))
+
+    def launch(self, launch: Launch, deny: Deny) -> App:
+        """Not by monkey, which turns auto-rotate on, and fails where there are no keys."""
+        launchers = self.launchers()
+        app = _pick(launch.app, list(launchers))
+        check_app(app, deny)
+        words = ["-f", _AS_FROM_HOME, "-n", launchers[app]]
+        for name, value in launch.arguments.items():
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            words += [_EXTRAS[type(value)], name, text]
+        self._link.act(f"am start -W {_LAUNCHER} {shlex.join(words)}", 30)
+        return app
+
+    def stop(self, wanted: str, deny: Deny, *, erase: bool = False) -> None:
+        check_app(app := self.find(wanted), deny)
+        self._link.act(f"{'pm clear' if erase else 'am force-stop'} {app.id}", 30)
+
+    def open(self, url: str) -> None:
+        if len(url.encode()) > 8000 or "\0" in url:
+            raise UsageError("That link is too long for Android.", "Keep it under 8,000 bytes.")
+        try:
+            self._link.act(f"am start -W -a android.intent.action.VIEW -d {shlex.quote(url)}", 30)
+        except OpposableError as error:
+            if "unable to resolve" not in error.cause:
+                raise
+            raise NotFound(
+                "No app on the phone opens that link.", "Check its scheme, or install the app."
+            ) from None
+
+    def install(self, path: Path, halted: threading.Event) -> None:
+        if path.suffix.lower() != ".apk":
+            raise UsageError(
+                f"{path.name} is not an .apk file.",
+                "For an app bundle, make a universal APK with bundletool.",
+            )
+        remote = f"/data/local/tmp/opposable-{os.urandom(4).hex()}.apk"
+        send_file(self._link, path, remote)
+        self._link.act(f"pm install -r -t {remote}; rm -f {remote}", INSTALL_SECONDS, halted)
+
+    def describe(self, app: App) -> list[str]:
+        said = self._dump(app.id)
+        version = re.search(r"versionName=(.*)", said)
+        build = re.search(r"versionCode=(\d+)", said)
+        running = self._link.ask(f"pidof {shlex.quote(app.id)}").strip()
+        granted = [name.rpartition(".")[2].lower() for name, on in _runtime(said).items() if on]
+        return [
+            f"{app.name} ({app.id}), {'running' if running else 'not running'}",
+            *([f"version {version[1].strip()} ({build[1]})"] if version and build else []),
+            *([f"allowed: {', '.join(granted)}"] if granted else []),
+        ]
+
+    def permissions(self, package: str) -> list[str]:
+        """Those that the app asks its user for."""
+        return list(_runtime(self._dump(package)))
+
+    def _dump(self, package: str) -> str:
+        return self._link.ask(f"dumpsys package {shlex.quote(package)}")
+
+
+def send_file(link: Link, path: Path, remote: str) -> None:
+    try:
+        with path.open("rb") as file:
+            link.push(file, remote)
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}.", "Check the path.") from None
+
+
+def _pick(wanted: str, apps: list[App]) -> App:
+    app = pick_app(wanted, apps)
+    if wanted.count(".") > 1 and app.id.casefold() != wanted.strip().casefold():
+        raise NotFound(f"There is no app {wanted!r}.", f"Nearest: {app.id}.")
+    return app
+
+
+def _runtime(dump: str) -> dict[str, bool]:
+    section = re.search(r"runtime permissions:\s*\n((?:\s+[\w.]+: granted=.*\n?)*)", dump)
+    found = re.findall(r"([\w.]+): granted=(\w+)", section[1] if section else "")
+    return {name: granted == "true" for name, granted in found}

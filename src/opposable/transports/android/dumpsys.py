@@ -1,0 +1,48 @@
+"""What the window manager knows and a stock dump leaves out: size, focus and the keyboard."""
+
+import re
+
+from msgspec import Struct
+
+from opposable.core.geometry import Rect, Size
+
+_WANTED = "mCurrentFocus=|mFocusedApp=|mAwake=|cur=|type=ime|type=ITYPE_IME"
+KEYBOARD_COMMAND = "dumpsys input_method | grep -E 'mInputShown=|mDecorViewVisible=|mServedView='"
+_FRAME = r"type=(?:ime|ITYPE_IME) frame=\[(\d+),(\d+)\]\[(\d+),(\d+)\].* visible=(true|false)"
+
+
+class Windows(Struct, frozen=True):
+    focus: str  # with its token, so that a new window of the same activity differs
+    package: str
+    size: Size | None
+    awake: bool
+    keyboard: bool
+    keyboard_bounds: Rect | None
+
+
+def windows_command(sdk: int) -> str:
+    # Not plain `dumpsys window`, which begins with the focus at the time of the last ANR.
+    sections = ["displays"] + ["windows", "policy"] * (sdk < 29)
+    commands = [f"dumpsys window {section} | grep -E '{_WANTED}'" for section in sections]
+    return "; ".join(commands + [KEYBOARD_COMMAND] * (sdk < 30))
+
+
+def keyboard_shown(dump: str) -> bool:
+    """mInputShown alone can stay true after the keyboard has gone."""
+    return "mInputShown=true" in dump and "mDecorViewVisible=false" not in dump
+
+
+def parse_windows(dump: str) -> Windows:
+    focus = re.search(r"mCurrentFocus=Window\{(.*)\}", dump)
+    app = re.search(r"mFocusedApp=.*?([\w.]+)/", dump)
+    size = re.search(r"\bcur=(\d+)x(\d+)", dump)
+    frame = re.search(_FRAME, dump)
+    bounds = Rect(*map(int, frame.groups()[:4])) if frame and frame[5] == "true" else None
+    return Windows(
+        focus=focus[1] if focus else "",
+        package=app[1] if app else "",
+        size=Size(int(size[1]), int(size[2])) if size else None,
+        awake="mAwake=false" not in dump,
+        keyboard=frame[5] == "true" if frame else keyboard_shown(dump),
+        keyboard_bounds=bounds if bounds and not bounds.empty else None,
+    )

@@ -1,0 +1,139 @@
+"""One phone's shell, files and ports. It tells "not sent" from "sent, and the answer lost"."""
+
+import contextlib
+import re
+import socket
+import threading
+import time
+from typing import BinaryIO
+
+from adbutils import AdbError
+
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped
+from opposable.transports.android.adb import SECONDS, Adb
+from opposable.transports.android.discovery import TROUBLES
+
+MAX_ANSWER = 64 << 20
+# `exec:` gives no exit status, so this is how a whole answer differs from one that was cut off.
+_END = "--end-of-answer--"
+_FAILURE = re.compile(
+    r"(?m)^(?:[\w.$]*(?:Exception|Error)(?: \[.*)?:.*|Fail(?:ed|ure).*|Unknown command.*"
+    r"|.*: (?:inaccessible or )?not found|cmd: Can't find service.*)"
+)
+
+
+class PortClosed(Disconnected):
+    """The phone is there, and refused to open that service."""
+
+
+def failure(said: str) -> OpposableError:
+    if "INJECT_EVENTS" in said:
+        return OpposableError(
+            "The phone does not let a computer touch its screen.",
+            'In Developer options, turn on "USB debugging (Security settings)", then restart it.',
+        )
+    return OpposableError(f"The phone answered: {said.strip()[:300]}")
+
+
+def lost_answer() -> OutcomeUnknown:
+    return OutcomeUnknown(
+        "The action was sent, but the phone's answer was lost.",
+        "It may have happened. Look before you repeat it.",
+    )
+
+
+class Link:
+    def __init__(self, adb: Adb, serial: str) -> None:
+        self.adb, self.serial = adb, serial
+        self.actions = 0  # how many have left for the phone
+        self._slowest = 0.0
+
+    @property
+    def networked(self) -> bool:
+        return bool(re.search(r":\d+$|\._tcp", self.serial))
+
+    def allowance(self, seconds: float) -> float:
+        """A deadline, stretched for a link that has proved slow."""
+        return seconds + min(20, 10 * self._slowest)
+
+    def join(self) -> None:
+        """Connects to a phone named HOST:PORT. adb reports failure in prose; `open` will tell."""
+        if re.fullmatch(r"[\w.:\[\]-]+:\d+", self.serial):
+            with contextlib.suppress(AdbError, OSError, ValueError):
+                self.adb.connect(self.serial, 10)
+
+    def open(self, service: str, *, acts: bool = False) -> socket.socket:
+        connection, asked, started = self.adb.make_connection(), False, time.monotonic()
+        try:
+            connection.send_command(f"host:transport:{self.serial}")
+            connection.check_okay()
+            asked = True
+            connection.send_command(service)
+            connection.check_okay()
+        except (AdbError, OSError, ValueError) as error:
+            connection.close()
+            if asked and acts:
+                raise lost_answer() from None
+            raise self._trouble(str(error), asked) from None
+        self.actions += acts
+        self._slowest = max(self._slowest, time.monotonic() - started)
+        opened: socket.socket = connection.conn
+        return opened
+
+    def run(
+        self,
+        command: str,
+        seconds: float = SECONDS,
+        *,
+        acts: bool = False,
+        halted: threading.Event | None = None,
+    ) -> bytes:
+        """Both output streams. Quote every argument that is not ours."""
+        deadline, answer = time.monotonic() + self.allowance(seconds), bytearray()
+        ending = f"{_END}\n".encode()
+        with self.open(f"exec:{command}; echo {_END}", acts=acts) as stream:
+            stream.settimeout(0.1)
+            while time.monotonic() < deadline and len(answer) < MAX_ANSWER:
+                if halted and halted.is_set():
+                    raise Stopped("Stopped while the phone was working.")
+                try:
+                    data = stream.recv(1 << 18)
+                except TimeoutError:
+                    continue
+                except OSError:
+                    break
+                answer += data
+                if answer.endswith(ending):
+                    return bytes(answer[: -len(ending)])
+                if not data:
+                    break
+        raise lost_answer() if acts else self._trouble("")
+
+    def ask(self, command: str, seconds: float = SECONDS) -> str:
+        return self.run(command, seconds).decode(errors="replace")
+
+    def act(
+        self, command: str, seconds: float = SECONDS, halted: threading.Event | None = None
+    ) -> None:
+        """Android's commands often exit 0 when they fail, so their words are what counts."""
+        said = self.run(command, seconds, acts=True, halted=halted).decode(errors="replace")
+        if found := _FAILURE.search(said):
+            raise failure(found[0])
+
+    def push(self, content: BinaryIO, path: str) -> None:
+        try:
+            self.adb.device(self.serial).sync.push(content, path, mode=0o644)
+        except (AdbError, OSError, ValueError, AssertionError) as error:
+            if str(error) == "FAIL":
+                raise OpposableError(
+                    f"The phone would not store {path}.", "Check that it has free space."
+                ) from None
+            raise self._trouble(str(error)) from None
+
+    def _trouble(self, said: str, asked: bool = False) -> Disconnected:
+        for state, (cause, cure) in TROUBLES.items():
+            if state in said.replace("insufficient permissions", "no permissions"):
+                return Disconnected(f"android:{self.serial} {cause}.", cure)
+        return (PortClosed if asked and said == "closed" else Disconnected)(
+            f"android:{self.serial} stopped answering.", "Check the cable or Wi-Fi, and try again."
+        )

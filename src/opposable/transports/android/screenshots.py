@@ -1,0 +1,67 @@
+"""`screencap`, and the proof from pixels that a part of the screen has not changed."""
+
+import io
+import re
+from typing import TYPE_CHECKING
+
+from opposable.core.errors import Unreadable
+from opposable.core.geometry import Rect
+from opposable.transports.android.link import Link
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PNG = b"\x89PNG\r\n\x1a\n"
+CURSOR_WIDTH = 8
+_LIT = re.compile(r'state ON,.*?uniqueId "local:(\d+)"')
+
+
+def decode(picture: bytes) -> "Image":
+    """Never a black stand-in, which is what adbutils gives for bytes that it can't read."""
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(picture)).convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise Unreadable(
+            "The phone gave no screenshot.", "The app may forbid them. Read the screen as text."
+        ) from None
+
+
+class Camera:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._several_displays = False
+
+    def shoot(self, first: str = "true") -> tuple[str, bytes]:
+        """What the command `first` printed, and a PNG, in one round trip."""
+        display = ""
+        if self._several_displays:  # asked each time, as the phone may have been folded since
+            lit = _LIT.search(self._link.ask("cmd display get-displays"))
+            display = f" -d {lit[1]}" if lit else ""
+        before, start, rest = self._link.run(f"{first}; screencap -p{display}", 30).partition(PNG)
+        if b"Multiple displays" in before and not self._several_displays:
+            self._several_displays = True
+            return self.shoot(first)
+        return before.decode(errors="replace"), start + rest
+
+
+def same_around(area: Rect, then: bytes, now: bytes, cursor: Rect | None) -> bool:
+    """Compares the whole width, as a row's text tells which row a button is in.
+
+    A blank band proves nothing: a secure window is black whatever it shows.
+    """
+    from PIL import ImageChops
+
+    old = decode(then)
+    new = old if now == then else decode(now)
+    margin = old.height // 16
+    band = Rect(0, area.top - margin, old.width, area.bottom + margin).clip(Rect(0, 0, *old.size))
+    if old.size != new.size or band.empty or old.crop(area.clip(band)).getbbox() is None:
+        return False
+    changed = ImageChops.difference(old.crop(band), new.crop(band)).getbbox()
+    if not changed:
+        return True
+    left, top, right, bottom = changed
+    spot = Rect(left, top + band.top, right, bottom + band.top)
+    return cursor is not None and spot.width <= CURSOR_WIDTH and spot.clip(cursor) == spot

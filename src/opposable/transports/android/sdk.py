@@ -1,0 +1,62 @@
+"""Finds and runs the Android SDK's programs. MCP clients often start us with a bare PATH."""
+
+import shutil
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+
+_FOLDERS = {"adb": "platform-tools", "emulator": "emulator"}
+_USUAL_HOMES = ("Library/Android/sdk", "Android/Sdk", "AppData/Local/Android/Sdk")
+
+
+def package_folder(name: str) -> Path:
+    """Where an installed package is, without importing it."""
+    spec = find_spec(name)
+    if not spec or not spec.origin:
+        raise OpposableError(f"The {name} package is missing.", f"Run: pip install {name}")
+    return Path(spec.origin).parent
+
+
+def find_program(name: str, context: Context) -> str:
+    """The user's own adb comes before the bundled one: two versions restart each other's server."""
+    env = context.env
+    if name == "adb" and (named := env.get("ADBUTILS_ADB_PATH")):
+        return named
+    home = Path(env.get("HOME") or env.get("USERPROFILE") or Path.home())
+    sdks = [Path(env[key]) for key in ("ANDROID_HOME", "ANDROID_SDK_ROOT") if env.get(key)]
+    sdks += [home / usual for usual in _USUAL_HOMES]
+    folders = [sdk / _FOLDERS[name] for sdk in sdks] + [package_folder("adbutils") / "binaries"]
+    for folder in (env.get("PATH", ""), *map(str, folders)):
+        if found := shutil.which(name, path=folder):
+            return found
+    raise OpposableError(
+        f"Android's {name} program is not installed.",
+        "Install it with Android Studio, or set ANDROID_HOME to the SDK's folder.",
+    )
+
+
+def run_program(name: str, arguments: list[str], context: Context, *, quiet: bool = False) -> str:
+    """`quiet` is for a program that leaves a daemon behind, which would hold a pipe open."""
+    program = find_program(name, context)
+    try:
+        return (
+            subprocess.run(
+                [program, *arguments],
+                env=context.child_env(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL if quiet else subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                encoding="utf-8",
+                errors="replace",
+                timeout=20,
+                check=True,
+            ).stdout
+            or ""
+        )
+    except (OSError, subprocess.SubprocessError):
+        raise OpposableError(
+            f"{program} {' '.join(arguments)} failed.", "Run it in a terminal to see why."
+        ) from None

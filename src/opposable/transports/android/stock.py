@@ -1,0 +1,236 @@
+"""The stock path: `uiautomator dump`, `screencap` and `input`, which every phone has."""
+
+import contextlib
+import math
+import re
+import shlex
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from opposable.core.errors import OpposableError, Stopped, Unreadable, Unsupported
+from opposable.core.geometry import Point, Rect, Size
+from opposable.core.tree import Node, Role, Tree
+from opposable.transports.android import fields
+from opposable.transports.android.dumpsys import (
+    KEYBOARD_COMMAND,
+    Windows,
+    parse_windows,
+    windows_command,
+)
+from opposable.transports.android.keycodes import CODES, key_event
+from opposable.transports.android.link import Link
+from opposable.transports.android.screenshots import Camera, decode, same_around
+from opposable.transports.android.tree import read_android
+from opposable.transports.contract import Pace
+from opposable.transports.primitives import Drag, LongPress, Pinch, Press, Scroll, Swipe, Tap, Type
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+HOLD_MS = 1000
+DOUBLE_TAP_GAP = 0.05  # GestureDetector ignores a second tap that comes within 40 ms
+QUICK_INPUT = 31  # before Android 12, each `input` starts a Java runtime
+CHUNK = 48  # characters at a time: a long burst gets scrambled
+KEYS_ONLY = re.compile(r"[ -~\n\t]*")
+_RIVALS = {
+    "io.appium": "Appium",
+    "mobile.maestro": "Maestro",
+    "com.wetest.uia2": "uiautomator2",
+    "com.github.uiautomator": "uiautomator2",
+    "mobilenext": "mobile-mcp",
+    "agentdevice": "agent-device",
+}
+
+
+class Held(Unreadable):
+    """Another tool is the phone's one UiAutomation client."""
+
+
+def asleep(size: Size) -> Tree:
+    return Tree((), size, remarks=("The screen is off. Press power to wake it.",))
+
+
+def text_commands(text: str) -> list[str]:
+    """`input text` turns %s into a space and has no escape, so the two go in separate calls."""
+    pieces = [
+        part[at : at + CHUNK]
+        for part in re.split(r"(?<=%)(?=s)", text)
+        for at in range(0, len(part), CHUNK)
+    ]
+    return [f"input text {shlex.quote(piece)}" for piece in pieces]
+
+
+class StockPath:
+    pace = Pace(cap=15, reads_settled=True)
+
+    def __init__(self, link: Link, sdk: int, halted: threading.Event) -> None:
+        self._link, self._sdk, self._halted = link, sdk, halted
+        self._camera = Camera(link)
+        self._proof: tuple[str, bytes] | None = None
+        self._lead = 0.0
+        self.cure = ""  # for what only the fast path can do
+
+    # Eyes
+
+    def read(self) -> Tree:
+        self._proof, dumped, started = None, threading.Event(), time.monotonic()
+        with ThreadPoolExecutor(1) as beside:
+            proof = beside.submit(self._shoot_during, dumped)
+            try:
+                # /dev/tty leaves no file, which a failed dump could pass off as new.
+                command = f"uiautomator dump /dev/tty; {windows_command(self._sdk)}"
+                said = self._link.run(command, 25, halted=self._halted)
+            finally:
+                dumped.set()
+                self._lead = min(1, (time.monotonic() - started) * 0.4)
+        xml, end, rest = said.rpartition(b"</hierarchy>")
+        windows = parse_windows(rest.decode(errors="replace"))
+        if not windows.awake and windows.size:
+            return asleep(windows.size)
+        if not end:
+            raise self._why_unreadable(rest)
+        self._proof = proof.result()
+        return _with_keyboard(read_android(xml[xml.find(b"<?xml") :] + end, windows.size), windows)
+
+    def capture(self) -> "Image":
+        return decode(self._camera.shoot()[1])
+
+    def unmoved(self, area: Rect, last: Tree | None) -> bool:
+        if not self._proof:
+            return False
+        (windows, then), (windows_now, now) = self._proof, self._shoot()
+        field = fields.focused_field(last)
+        try:
+            same = parse_windows(windows) == parse_windows(windows_now)
+            return same and same_around(area, then, now, field.bounds if field else None)
+        except Unreadable:
+            return False
+
+    def _shoot(self) -> tuple[str, bytes]:
+        return self._camera.shoot(windows_command(self._sdk))
+
+    def _shoot_during(self, dumped: threading.Event) -> tuple[str, bytes] | None:
+        """The picture that `unmoved` compares with, taken while the dump waits for quiet.
+
+        That costs no time, and errs on the safe side: a picture older than the tree can only
+        fail to match, while a newer one could vouch for a screen that the tree never saw.
+        """
+        with contextlib.suppress(OpposableError):
+            return None if dumped.wait(self._lead) else self._shoot()
+        return None
+
+    def _why_unreadable(self, said: bytes) -> Unreadable:
+        if b"idle state" in said:
+            return Unreadable(
+                "The screen never holds still, which Android's dump needs.", self.cure
+            )
+        if b"null root" in said:
+            return Unreadable("The phone has no window to read yet.", "Look again in a moment.")
+        running = self._link.ask("ps -A -o ARGS")
+        rival = next((name for sign, name in _RIVALS.items() if sign in running), "Another tool")
+        return Held(
+            f"{rival} holds this phone's UI tree: Android lets one tool read it at a time.",
+            "End that tool's session. Until then, screenshots and taps by position still work.",
+        )
+
+    # Hands
+
+    def tap(self, tap: Tap) -> None:
+        if tap.count == 2 and self._sdk < QUICK_INPUT:
+            raise self._beyond("tap twice quickly before Android 12")
+        once = f"input tap {_xy(tap.point)}"
+        self._link.act(f"; sleep {DOUBLE_TAP_GAP}; ".join([once] * tap.count), 15 + tap.count)
+
+    def long_press(self, press: LongPress) -> None:
+        self._link.act(f"input swipe {_xy(press.point, press.point)} {HOLD_MS}")
+
+    def swipe(self, swipe: Swipe | Drag) -> None:
+        verb = "draganddrop" if isinstance(swipe, Drag) else "swipe"
+        command = f"input {verb} {_xy(swipe.start, swipe.end)} {round(swipe.seconds * 1000)}"
+        self._link.act(command, 15 + swipe.seconds)
+
+    def scroll(self, scroll: Scroll) -> None:
+        start, end = scroll.start, scroll.end
+        if self._sdk < QUICK_INPUT:  # slowly, so that little momentum is left
+            self.swipe(Swipe(start, end, max(0.5, math.dist(start, end) / 700)))
+            return
+        # The first move only makes the list take the finger over. A rest at the end stops a fling.
+        first = Point(start.x + (end.x - start.x) // 8, start.y + (end.y - start.y) // 8)
+        moves = (("DOWN", start), ("MOVE", first), ("MOVE", end))
+        commands = [f"input motionevent {verb} {_xy(point)}" for verb, point in moves]
+        self._link.act("; ".join([*commands, "sleep 0.12", f"input motionevent UP {_xy(end)}"]))
+
+    def pinch(self, pinch: Pinch) -> None:
+        raise self._beyond("pinch")
+
+    def press(self, press: Press) -> None:
+        key = press.key.upper() if press.key.startswith("keycode_") else key_event(press)[0]
+        if not press.modifiers:
+            self._link.act(f"input keyevent {' '.join([str(key)] * press.times)}")
+        elif self._sdk < 33:  # Android 12 has the command, but leaves out the meta state
+            raise self._beyond("press a chord before Android 13")
+        else:
+            held = " ".join(str(CODES[name]) for name in press.modifiers)
+            self._link.act("; ".join([f"input keycombination {held} {key}"] * press.times))
+
+    def type(self, typing: Type, last: Tree | None) -> None:
+        if not KEYS_ONLY.fullmatch(typing.text):
+            raise self._beyond("type anything but ASCII")
+        if typing.point:
+            self._clear(self._focus(typing.point, typing.node, last))
+        self.type_keys(typing.text)
+
+    def type_keys(self, text: str) -> None:
+        for command in text_commands(text):
+            if self._halted.is_set():
+                raise Stopped("Stopped while typing.")
+            self._link.act(command)
+
+    def clipboard(self, text: str | None = None) -> str:
+        raise self._beyond("reach the clipboard")
+
+    def _focus(self, point: Point, node: Node | None, last: Tree | None) -> Node:
+        if node and fields.editable(node) and node.focused:
+            return node
+        self._link.act(f"input tap {_xy(point)}")
+        # The keyboard's service names the view that it serves, which spares a dump.
+        if node and node.id and [field.id for field in fields.fields(last)].count(node.id) == 1:
+            served = re.compile(rf"mServedView=.*:id/{re.escape(node.id.rpartition('/')[2])}[ }}]")
+            for pause in (0, 0.1, 0.3):
+                self._halted.wait(pause)
+                if served.search(self._link.ask(KEYBOARD_COMMAND)):
+                    return node
+        now = fields.focused_field(self.read())
+        if now and fields.took_focus(node, point, now, last):
+            return now
+        raise fields.not_focused()
+
+    def _clear(self, field: Node) -> None:
+        # Some versions dump a password as empty, whatever it holds.
+        length = len(field.value or "") or 64 * (field.role is Role.PASSWORD)
+        if length and self._sdk >= 33:
+            self._link.act(f"input keycombination {CODES['ctrl']} {CODES['a']}; input keyevent 67")
+        elif length:
+            both_ways = f" {CODES['backspace']} {CODES['delete']}"  # the cursor may be anywhere
+            for done in range(0, length, 200):
+                self._link.act("input keyevent" + both_ways * min(200, length - done), 30)
+
+    def _beyond(self, what: str) -> Unsupported:
+        return Unsupported(f"Android's stock tools can't {what}.", self.cure)
+
+
+def _xy(*points: Point) -> str:
+    return " ".join(f"{point.x} {point.y}" for point in points)
+
+
+def _with_keyboard(tree: Tree, windows: Windows) -> Tree:
+    """A stock dump has the active window only, and so no keyboard."""
+    size, stack = tree.size, tree.windows
+    if windows.keyboard and not tree.keyboard:
+        guess = Rect(0, size.height * 55 // 100, *size)  # before Android 11 nothing tells
+        stack = (*stack, Node(Role.KEYBOARD, windows.keyboard_bounds or guess))
+    return replace(tree, windows=stack, keyboard=windows.keyboard or tree.keyboard)

@@ -1,0 +1,118 @@
+"""The `set` action: orientation, theme, location, permissions, airplane mode and the gallery."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from opposable.core.context import Context
+from opposable.core.errors import NotFound, Refused, Unsupported
+from opposable.transports.android.adb import server_address
+from opposable.transports.android.apps import Apps, send_file
+from opposable.transports.android.link import Link, failure
+from opposable.transports.android.sdk import run_program
+
+_ROTATIONS = {"portrait": 0, "landscape": 1, "upside_down": 2, "landscape_right": 3}
+# Where people's word for a permission is not part of Android's.
+_PERMISSIONS = {
+    "microphone": ("RECORD_AUDIO",),
+    "photos": ("MEDIA_IMAGES", "MEDIA_VIDEO", "EXTERNAL_STORAGE"),
+    "medialibrary": ("READ_MEDIA", "EXTERNAL_STORAGE"),
+    "storage": ("READ_MEDIA", "EXTERNAL_STORAGE"),
+    "all": ("",),
+}
+_PROVIDERS = ("gps", "network", "fused")
+
+
+class Switches:
+    def __init__(self, link: Link, sdk: int) -> None:
+        self._link, self._sdk = link, sdk
+        self._mocking = False
+
+    def set(self, name: str, value: str, package: str, context: Context) -> None:
+        setters: dict[str, Callable[[], None]] = {
+            "orientation": lambda: self._rotate(value),
+            "theme": lambda: self._theme(value),
+            "location": lambda: self._locate(value, context),
+            "permission": lambda: self._permit(value, package),
+            "airplane": lambda: self._airplane(value),
+            "media": lambda: self._add_media(Path(value)),
+        }
+        if name not in setters:
+            raise Unsupported(
+                f"An Android phone has no {name} to set.",
+                f"It has: clipboard, {', '.join(setters)}.",
+            )
+        setters[name]()
+
+    def restore(self) -> None:
+        """A mock location would otherwise mislead its owner's maps until the next restart."""
+        if self._mocking:
+            self._mocking = False
+            removals = [f"cmd location providers remove-test-provider {p}" for p in _PROVIDERS]
+            self._link.ask("; ".join([*removals, "appops set 2000 android:mock_location default"]))
+
+    def _needs(self, sdk: int, release: int, what: str) -> None:
+        if self._sdk < sdk:
+            raise Unsupported(f"Setting {what} needs Android {release}.", "Use the Settings app.")
+
+    def _rotate(self, value: str) -> None:
+        self._link.act(
+            "settings put system accelerometer_rotation 0; "
+            f"settings put system user_rotation {_ROTATIONS[value]}"
+        )
+
+    def _theme(self, value: str) -> None:
+        self._needs(29, 10, "the theme")
+        self._link.act(f"cmd uimode night {'yes' if value == 'dark' else 'no'}")
+
+    def _airplane(self, value: str) -> None:
+        self._needs(30, 11, "airplane mode")
+        if value == "toggle":
+            value = "off" if "1" in self._link.ask("settings get global airplane_mode_on") else "on"
+        if value == "on" and self._link.networked:
+            raise Refused("Airplane mode would cut the link to this phone.", "Attach it by USB.")
+        self._link.act(f"cmd connectivity airplane-mode {'enable' if value == 'on' else 'disable'}")
+
+    def _locate(self, value: str, context: Context) -> None:
+        if self._link.serial.startswith("emulator-"):
+            host, port = server_address(context)
+            words = ["-H", host, "-P", str(port), "-s", self._link.serial, "emu", "geo", "fix"]
+            said = run_program("adb", [*words, *reversed(value.split(","))], context)
+            if "KO" in said:
+                raise failure(said)
+            return
+        self._needs(31, 12, "the location")
+        self._mocking = True
+        commands = ["appops set 2000 android:mock_location allow"]  # 2000 is the shell's user
+        for provider in _PROVIDERS:
+            commands += [
+                f"cmd location providers add-test-provider {provider}",
+                f"cmd location providers set-test-provider-enabled {provider} true",
+                f"cmd location providers set-test-provider-location {provider} --location {value}",
+            ]
+        self._link.act("; ".join(commands))
+
+    def _permit(self, value: str, package: str) -> None:
+        wanted, _, choice = value.rpartition(":")
+        asked = Apps(self._link).permissions(package)
+        parts = _PERMISSIONS.get(wanted, (wanted.upper(),))
+        names = [name for name in asked if any(part in name.upper() for part in parts)]
+        if not names and wanted != "all":
+            short = ", ".join(name.rpartition(".")[2].lower() for name in asked) or "none"
+            raise NotFound(f"{package} never asks for {wanted}.", f"It asks for: {short}.")
+        commands = []
+        for name in names:
+            target = shlex.join([package, name])
+            commands.append(f"pm {'grant' if choice == 'allow' else 'revoke'} {target}")
+            if choice != "allow" and self._sdk >= 33:  # these flags decide if it may ask again
+                verb = "set" if choice == "deny" else "clear"
+                commands.append(f"pm {verb}-permission-flags {target} user-set user-fixed")
+        if commands:
+            self._link.act("; ".join(commands), 30)
+
+    def _add_media(self, path: Path) -> None:
+        remote = f"/sdcard/Pictures/{path.name}"
+        send_file(self._link, path, remote)
+        scan = "android.intent.action.MEDIA_SCANNER_SCAN_FILE"
+        self._link.act(f"am broadcast -a {scan} -d file://{quote(remote)}")

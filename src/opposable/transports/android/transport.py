@@ -1,0 +1,243 @@
+"""An Android phone or emulator, by USB or Wi-Fi."""
+
+import contextlib
+from collections import deque
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from opposable.core.context import Context
+from opposable.core.errors import Disconnected, OpposableError, Refused, Unsupported, UsageError
+from opposable.core.geometry import Rect
+from opposable.core.records import DeviceInfo, Event, Happening
+from opposable.core.tree import Role, Tree
+from opposable.transports import primitives as p
+from opposable.transports.android.adb import USUAL_SERVER, Adb, server_address
+from opposable.transports.android.apps import Apps
+from opposable.transports.android.consent import fast_allowed
+from opposable.transports.android.discovery import list_devices, only_serial
+from opposable.transports.android.dumpsys import (
+    KEYBOARD_COMMAND,
+    keyboard_shown,
+    parse_windows,
+    windows_command,
+)
+from opposable.transports.android.jar import JarGone
+from opposable.transports.android.keycodes import CODES
+from opposable.transports.android.link import Link, lost_answer
+from opposable.transports.android.logs import CrashWatch, past_crashes, recent_logs
+from opposable.transports.android.names import app_of
+from opposable.transports.android.paths import Path, Paths
+from opposable.transports.android.sdk import package_folder
+from opposable.transports.android.switches import Switches
+from opposable.transports.contract import Topic, Transport
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+OLDEST_SDK = 24
+MAX_TEXT = 100_000
+_PROPERTIES = ("ro.build.version.sdk", "sys.boot_completed", "ro.kernel.qemu", "ro.boot.qemu")
+_GESTURES = (p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch)
+_LOCK_SCREEN = "com.android.systemui:id/keyguard_"
+
+
+class AndroidTransport(Transport):
+    platform = "android"
+    primitives = frozenset(
+        (*_GESTURES, p.Type, p.Press, p.Launch, p.Stop, p.Reset, p.Install, p.Open, p.Set)
+    )
+    idle_secs = 300.0  # closing stops the jar, which has no password
+
+    def __init__(self, address: str, context: Context) -> None:
+        super().__init__(address, context)
+        self._cleanup = contextlib.ExitStack()
+        self._last: Tree | None = None
+        self._watched: deque[str] = deque(maxlen=8)  # the apps whose crashes are news
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        # A server on another port is somebody's own, and theirs to start.
+        try:
+            return list_devices(Adb.of(context, start=server_address(context) == USUAL_SERVER))
+        except OpposableError:
+            return ()
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        return address or only_serial(Adb.of(context)), server_address(context)
+
+    def open(self) -> None:
+        self.link = link = self._link()
+        said = link.ask("; ".join(f"getprop {name}" for name in _PROPERTIES)).splitlines()
+        sdk, booted, *emulated = ["", "", "", "", *map(str.strip, said)][-len(_PROPERTIES) :]
+        if booted != "1" or not sdk.isdecimal():
+            raise Disconnected(f"android:{link.serial} is still starting.", "Try again shortly.")
+        self._sdk = int(sdk)
+        if self._sdk < OLDEST_SDK:
+            raise Unsupported("This phone is older than Android 7.", "Use a newer one, or Appium.")
+        self._apps, self._switches = Apps(link), Switches(link, self._sdk)
+        self._crashes = CrashWatch(link)
+        self._paths = Paths(
+            link,
+            self._sdk,
+            self.halted,
+            lambda: "1" in emulated or fast_allowed(self.context.home, link.serial),
+            self._jar_file,
+        )
+        for step in (self._switches.restore, self._crashes.close, self._paths.close):
+            self._cleanup.callback(step)
+        self._crashes.start()
+        self._paths.choose()
+        self.pace = self._paths.current.pace
+
+    def close(self) -> None:
+        with contextlib.suppress(OpposableError):
+            self._cleanup.close()
+
+    def reverse(self, phone_port: int, computer_port: int) -> None:
+        """Until we close, apps that connect to `phone_port` reach this computer's port."""
+        self._tell_adbd(f"reverse:forward:tcp:{phone_port};tcp:{computer_port}")
+        self._cleanup.callback(self._tell_adbd, f"reverse:killforward:tcp:{phone_port}")
+
+    def read(self, everything: bool = False) -> Tree:
+        self._last = None
+        try:
+            tree = self._paths.read()
+        finally:
+            self.pace = self._paths.current.pace
+        if tree.app.id == "com.android.systemui" and _locked(tree):
+            tree = replace(tree, remarks=(*tree.remarks, "The phone is locked. Unlock it by hand."))
+        self._watch(tree.app.id)
+        self._last = replace(tree, app=app_of(tree.app.id))
+        return self._last
+
+    def capture(self) -> "Image":
+        # This may be another thread, so it leaves the choice of path alone.
+        try:
+            return self._paths.current.capture()
+        except JarGone:
+            return self._paths.stock.capture()
+
+    def unmoved(self, area: Rect) -> bool:
+        return self._paths.current.unmoved(area, self._last)
+
+    def perform(self, primitive: p.Primitive) -> None:
+        sent = self.link.actions
+        try:
+            self._paths.use(lambda path: self._perform(primitive, path))
+        except (Disconnected, JarGone):
+            if self.link.actions == sent:
+                raise
+            raise lost_answer() from None
+        finally:
+            self.pace = self._paths.current.pace
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        match topic:
+            case Topic.APPS:
+                lines = sorted(f"{app.name} ({app.id})" for app in self._apps.launchers())
+                return [line for line in lines if about.casefold() in line.casefold()]
+            case Topic.APP:
+                return self._apps.describe(app_of(self._package(about)))
+            case Topic.CLIPBOARD:
+                return self._paths.use(lambda path: path.clipboard()).splitlines()
+            case Topic.LOGS:
+                return recent_logs(self.link, "" if about else self._package(""), about)
+            case Topic.CRASHES:
+                return past_crashes(self.link, about)
+
+    def events(self, changed: bool = True) -> Sequence[Event]:
+        """Takes no round trip: toasts came with the readings, and crashes come by themselves."""
+        toasts = self._paths.fast.toasts if self._paths.fast else []
+        events = [
+            *(Event(Happening.TOAST, text) for text in toasts),
+            *(crash.event for crash in self._crashes.news() if crash.package in self._watched),
+            *(Event(Happening.REMARK, text) for text in self._paths.remarks),
+        ]
+        toasts.clear()
+        self._paths.remarks.clear()
+        return events
+
+    def _link(self) -> Link:
+        adb = Adb.of(self.context)
+        link = Link(adb, self.address or only_serial(adb))
+        link.join()
+        return link
+
+    def _jar_file(self) -> bytes:
+        return (package_folder("uiautomator2") / "assets" / "u2.jar").read_bytes()
+
+    def _perform(self, primitive: p.Primitive, path: Path) -> None:
+        match primitive:
+            case p.Tap():
+                path.tap(primitive)
+            case p.LongPress():
+                path.long_press(primitive)
+            case p.Swipe() | p.Scroll() if self._on_keyboard(primitive):
+                raise Refused("A swipe on the keyboard would type.", "Press hide_keyboard first.")
+            case p.Swipe() | p.Drag():
+                path.swipe(primitive)
+            case p.Scroll():
+                path.scroll(primitive)
+            case p.Pinch():
+                path.pinch(primitive)
+            case p.Type() if len(primitive.text) > MAX_TEXT:
+                raise UsageError("That text is too long.", f"Type {MAX_TEXT:,} characters at most.")
+            case p.Type():
+                path.type(primitive, self._last)
+            case p.Press():
+                self._press(primitive, path)
+            case p.Launch():
+                self._watch(self._apps.launch(primitive, self.context.config.deny).id)
+            case p.Stop(app) | p.Reset(app):
+                self._apps.stop(app, self.context.config.deny, erase=isinstance(primitive, p.Reset))
+            case p.Install(file):
+                self._apps.install(file, self.halted)
+            case p.Open(url):
+                self._apps.open(url)
+            case p.Set("clipboard", text):
+                path.clipboard(text)
+            case p.Set(name, value, app):
+                package = self._package(app) if name == "permission" else ""
+                self._switches.set(name, value, package, self.context)
+            case _:
+                raise Unsupported(f"A phone has no {type(primitive).__name__.lower()}.", "Use tap.")
+
+    def _press(self, press: p.Press, path: Path) -> None:
+        if press.key == "hide_keyboard":
+            # Back leaves the page when no keyboard is up, so the phone is asked afresh.
+            said = self.link.ask(f"{windows_command(self._sdk)}; {KEYBOARD_COMMAND}")
+            if parse_windows(said).keyboard or keyboard_shown(said):  # a floating one has no inset
+                path.press(p.Press("back"))
+        elif press.key == "notifications":
+            self.link.act("cmd statusbar expand-notifications")
+        elif len(press.key) == 1 and press.key not in CODES and not press.modifiers:
+            path.type(p.Type(press.key * press.times), self._last)
+        else:
+            path.press(press)
+
+    def _on_keyboard(self, swipe: p.Swipe | p.Scroll) -> bool:
+        windows = self._last.windows if self._last else ()
+        return any(w.role is Role.KEYBOARD and w.bounds.holds(swipe.start) for w in windows)
+
+    def _package(self, wanted: str) -> str:
+        """The app in front, unless one is named."""
+        if wanted:
+            return self._apps.find(wanted).id
+        return parse_windows(self.link.ask(windows_command(self._sdk))).package
+
+    def _watch(self, package: str) -> None:
+        if package not in self._watched:
+            self._watched.append(package)
+
+    def _tell_adbd(self, request: str) -> None:
+        with self.link.open(request) as stream, contextlib.suppress(OSError):
+            if stream.recv(4) == b"OKAY":
+                return
+        raise OpposableError(f"The phone refused {request}.", "Is that port in use on the phone?")
+
+
+def _locked(tree: Tree) -> bool:
+    return any(node.id.startswith(_LOCK_SCREEN) for node in tree.walk())

@@ -1,0 +1,1 @@
+"""The embedded practice phone, driven by the Android transport."""

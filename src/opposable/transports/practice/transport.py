@@ -1,0 +1,43 @@
+"""The `practice` device: a phone of our own in this process, reached with no port and no adb."""
+
+from collections.abc import Hashable, Sequence
+
+from opposable.core.context import Context
+from opposable.core.errors import UsageError
+from opposable.core.records import DeviceInfo
+from opposable.practice.android.device import Android
+from opposable.practice.android.server import AdbServer
+from opposable.practice.settings import Settings
+from opposable.transports.android.adb import Adb
+from opposable.transports.android.link import Link
+from opposable.transports.android.transport import AndroidTransport
+from opposable.transports.contract import Transport
+
+
+def settings_of(context: Context) -> Settings:
+    try:
+        return Settings.parse(context.config.practice)
+    except ValueError as error:
+        raise UsageError(
+            f"The config's practice section is wrong. {error}", "docs/practice.md lists them."
+        ) from None
+
+
+class PracticeTransport(AndroidTransport):
+    idle_secs = Transport.idle_secs
+    android: Android  # it lives as long as this transport
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        return [DeviceInfo("practice", "a simulated Android phone, with an app named Shop")]
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        return address, settings_of(context)
+
+    def _link(self) -> Link:
+        self.android = Android(settings=settings_of(self.context))
+        return Link(Adb(AdbServer(self.android).connect), self.android.serial)
+
+    def _jar_file(self) -> bytes:
+        return b"PK"  # the practice phone runs none of it, and 32 copies would take 120 MB

@@ -1,0 +1,161 @@
+"""Links and phones that fail: a clear answer, no action twice, and the next call works."""
+
+import pytest
+
+import opposable
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Unreadable
+from opposable.practice.android.device import JAR_PROCESS
+from tests.doors import eventually, host_process, run
+from tests.phones import SERIAL, attached, connected, opened, practice_phone
+from tests.transports.android.screens import tap, texts
+
+both_paths = pytest.mark.parametrize("path", ["fast", "stock"])
+
+
+def taps(android):
+    return [one.id for one in android.phone.received if one.kind == "tap"]
+
+
+def said(call):
+    try:
+        return call().text
+    except OpposableError as error:
+        return str(error)
+
+
+@both_paths
+def test_the_next_call_works_after_each_way_of_losing_the_phone(path):
+    android = practice_phone(path=path)
+    with attached(android) as server, opposable.connect(f"android:{SERIAL}") as client:
+        client.look()
+        for state, words in {
+            "": "not attached",
+            "unauthorized": "Allow USB debugging",
+            "offline": "is offline",
+        }.items():
+            android.disconnect(state)
+            assert words in said(lambda: client.do("tap", label="Sign in", check=False))
+            android.reconnect()
+            assert "Welcome back" in client.look().text
+        assert not taps(android)
+
+        server.restart()
+        client.do("tap", label="Browse as guest", expect="Products")
+
+        android.reboot()
+        assert "locked" in client.look().text
+        assert not client.do("tap", label="Cart", check=False).ok
+        android.phone.locked, android.phone.awake = False, False
+        assert "screen is off" in client.look().text
+        client.do("press", value="power")
+        client.do("launch", value="Shop", expect="Sign in")
+        assert taps(android) == ["guest"]
+
+
+def test_a_phone_that_is_still_starting_says_so():
+    android = practice_phone()
+    android.properties["sys.boot_completed"] = ""
+    with attached(android), pytest.raises(Disconnected, match="still starting"), opened():
+        pass
+
+
+@pytest.mark.parametrize(("path", "word"), [("fast", "click"), ("stock", "input tap")])
+def test_a_tap_whose_answer_is_lost_is_never_sent_again(path, word):
+    with attached(android := practice_phone(path=path)), opened() as transport:
+        android.lose_answer(word)
+        with pytest.raises(OutcomeUnknown):
+            transport.perform(tap(transport, "Remember me"))
+    assert taps(android) == ["remember"]
+
+
+def test_a_reading_whose_answer_is_lost_is_taken_again():
+    with attached(android := practice_phone()), opened() as transport:
+        android.lose_answer("dumpWindowHierarchy")
+        assert "Sign in" in texts(transport.read())
+
+
+def test_a_killed_jar_is_restarted_and_the_tap_goes_once():
+    with attached(android := practice_phone()), opened() as transport:
+        target = tap(transport, "Remember me")
+        android.kill_jar()
+        transport.perform(target)
+        assert (taps(android), android.holder) == (["remember"], JAR_PROCESS)
+
+
+def test_a_jar_that_will_not_start_leaves_the_stock_path():
+    with attached(android := practice_phone()), opened() as transport:
+        android.jar_broken = True
+        android.kill_jar()
+        assert "Sign in" in texts(transport.read())
+        assert transport.pace.reads_settled
+        assert ["would not start" in event.text for event in transport.events()] == [True]
+        transport.read()
+    assert sum("app_process" in call for call in android.calls) == 2
+
+
+@both_paths
+def test_a_rival_is_named_and_left_running(path):
+    android = practice_phone(path=path)
+    android.holder = "io.appium.uiautomator2.server"
+    with attached(android), opened() as transport:
+        with pytest.raises(Unreadable, match="Appium holds"):
+            transport.read()
+        assert transport.capture().size == (1080, 2400)
+        assert android.holder == "io.appium.uiautomator2.server"
+        android.holder = ""
+        assert "Sign in" in texts(transport.read())
+
+
+@pytest.mark.parametrize("emulator", ["1", ""])
+def test_somebody_elses_jar_is_used_and_left_running(emulator):
+    with attached(android := practice_phone()), opened():
+        android.properties["ro.kernel.qemu"] = emulator
+        theirs = android.jar_terminal
+        with opened() as second:
+            assert "Sign in" in texts(second.read())
+        assert android.jar_terminal is theirs is not None
+
+
+def test_closing_leaves_nothing_on_the_phone():
+    with attached(android := practice_phone()):
+        with opened() as transport:
+            transport.reverse(8097, 9)
+            assert android.holder == JAR_PROCESS
+            assert android.reverses
+        assert not android.holder
+        assert not android.reverses
+        eventually(lambda: not android.phone.on_log)
+
+
+def test_the_jar_ends_with_a_killed_host(home):
+    with connected() as (client, android):
+        client.look()
+        assert android.holder == JAR_PROCESS
+        host_process(home).kill()
+        eventually(lambda: not android.holder)
+
+
+def test_a_physical_phone_runs_the_jar_only_while_its_owner_allows():
+    with connected(path="stock") as (client, android):
+        assert f"opposable devices --fast {SERIAL}" in client.look().text
+        assert "--fast" not in client.look().text
+        assert not android.files
+
+        assert "no password" in run("devices", "--fast", f"android:{SERIAL}").stdout
+        client.look()
+        assert android.holder == JAR_PROCESS
+        assert run("devices", "--release", f"android:{SERIAL}").returncode == 0
+        assert not android.holder
+        client.look()
+        assert run("devices", "--slow", SERIAL).returncode == 0
+        assert not android.holder
+        assert "Sign in" in client.look().text
+        assert not android.holder
+
+
+@both_paths
+def test_a_phone_that_forbids_touches_names_the_switch(path):
+    with attached(android := practice_phone(path=path)), opened() as transport:
+        android.injection_denied = True
+        with pytest.raises(OpposableError, match="Security settings"):
+            transport.perform(tap(transport, "Sign in"))

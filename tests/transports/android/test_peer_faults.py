@@ -1,0 +1,134 @@
+"""Faults that users of other phone tools report. Typing and lost links have their own files."""
+
+import io
+
+import pytest
+from PIL import Image
+
+import opposable
+from opposable.core.errors import Refused, Unreadable
+from opposable.core.geometry import Point
+from opposable.transports.android.screenshots import decode
+from opposable.transports.primitives import Launch, Open, Press, Scroll
+from tests.doors import eventually
+from tests.phones import attached, connected, opened, practice_phone
+from tests.transports.android.screens import node, tap, texts, typing
+
+both_paths = pytest.mark.parametrize("path", ["fast", "stock"])
+
+
+@both_paths
+def test_the_picture_is_small_and_shares_its_coordinates_after_rotating(path):
+    with connected(path=path) as (client, android):
+        for way, upright in (("portrait", True), ("landscape", False)):
+            client.do("set", value=f"orientation={way}")
+            answer = client.look(image=True)
+            size = Image.open(io.BytesIO(answer.image)).size
+            assert size == tuple(answer.screen.size)
+            assert max(size) <= 1280
+            assert len(answer.image) <= 300_000
+            assert (size[0] < size[1]) == upright
+            switch = next(one for one in answer.screen.elements if one.label == "Remember me")
+            client.do("tap", at=list(switch.point))
+            assert android.phone.received[-1].id == "remember"
+
+
+def test_a_foldable_gives_its_lit_display():
+    android = practice_phone(path="stock")
+    android.foldable = True
+    with attached(android), opened() as transport:
+        assert transport.capture().getbbox()
+
+
+def test_bytes_that_are_no_picture_never_become_a_black_one():
+    with pytest.raises(Unreadable):
+        decode(b"\x89PNG\r\n\x1a\ncut off")
+
+
+def test_launching_leaves_auto_rotate_alone():
+    android = practice_phone(app="launcher")
+    android.system_settings["accelerometer_rotation"] = "0"
+    with attached(android), opened() as transport:
+        transport.perform(Launch("shop"))
+        assert transport.read().app.name == "Shop"
+    assert android.system_settings["accelerometer_rotation"] == "0"
+
+
+@both_paths
+def test_a_number_follows_its_row_or_is_refused(path):
+    with connected(path=path, stock_dump=0.1) as (client, android):
+        client.do("open", value="shop://products")
+        adds = [one.number for one in client.look().screen.elements if one.label == "Add"]
+        android.phone.shop.recycle()
+        assert not client.do("tap", element=adds[0], check=False).ok
+        android.phone.banner = "Free delivery today"
+        client.do("tap", element=adds[2])
+    assert [item.name for item in android.phone.shop.cart] == ["Green mug"]
+
+
+@both_paths
+def test_the_old_screen_is_never_the_answer_to_a_slow_change(path):
+    with connected(path=path, change=0.35) as (client, _):
+        assert "Blue mug" in client.do("tap", label="Browse as guest").text
+
+
+def test_a_screen_that_never_rests_is_read_fast_or_explained():
+    for path in ("fast", "stock"):
+        with attached(android := practice_phone(path=path, idle_limit=0.1)), opened() as transport:
+            android.phone.countdown(600)
+            if path == "fast":
+                assert "Sign in" in texts(transport.read())
+            else:
+                with pytest.raises(Unreadable, match=r"(?s)never holds still.*--fast"):
+                    transport.read()
+
+
+def test_a_slow_link_and_a_missing_logcat_fail_no_action():
+    with attached(android := practice_phone(link=0.1)), opened() as transport:
+        assert transport.link.allowance(15) >= 16
+        target = tap(transport, "Remember me")
+        android.disconnect()
+        assert not transport.events()
+        android.reconnect()
+        transport.perform(target)
+    assert android.phone.received[-1].id == "remember"
+
+
+def test_with_no_phone_the_answer_is_the_cure():
+    nothing = pytest.raises(opposable.OpposableError, match="No Android phone is attached")
+    with attached(), opposable.connect("android") as client, nothing:
+        client.look()
+    with attached(practice_phone("a"), practice_phone("b")), opposable.connect("android") as client:
+        with pytest.raises(opposable.OpposableError, match="android:a, android:b"):
+            client.look()
+        assert "Sign in" in client.look(device="android:b").text
+
+
+@both_paths
+def test_the_keyboard_is_never_swiped_on_and_hiding_it_never_goes_back(path):
+    with attached(android := practice_phone(path=path)), opened() as transport:
+        transport.perform(Open("shop://account"))
+        transport.perform(typing(transport, "notes", "x"))
+        eventually(lambda: transport.read().keyboard)
+        with pytest.raises(Refused, match="keyboard"):
+            transport.perform(Scroll(Point(500, 2000), Point(500, 900)))
+        android.phone.keyboard = False  # it goes by itself, after the last reading
+        transport.perform(Press("hide_keyboard"))
+        assert node(transport, "notes").value == "x"
+    assert "back" not in [one.text for one in android.phone.received]
+
+
+@both_paths
+def test_a_tap_straight_after_hiding_the_keyboard_lands(path):
+    with connected(path=path, change=0.15) as (client, android):
+        android.phone.resizes = False
+        client.do("open", value="shop://products")
+        client.do("tap", label="Search")
+        client.do("scroll", value="down")
+        client.do("scroll", value="up")
+        client.do(
+            {"action": "press", "value": "hide_keyboard"},
+            {"action": "tap", "label": "Add", "within": "Red lamp"},
+        )
+    assert [item.name for item in android.phone.shop.cart] == ["Red lamp"]
+    assert not android.phone.shop.fields.get("search")
