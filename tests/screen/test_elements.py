@@ -207,3 +207,9 @@ def test_a_point_is_under_nothing_drawn_later(piled):
         if element.point:
             hit = [one for one in buttons if one.bounds.holds(element.point)]
             assert hit[-1] is element.node
+
+
+def test_the_only_toggle_in_sight_is_known_by_its_rows_title():
+    like = node(Role.CHECKBOX, (300, 0, 400, 40), "Like", checked=False, clickable=True)
+    feed = group(WHOLE, row(0, text("Ada's photo", 0), like), role=Role.LIST)
+    assert named(screen(feed), "Like").row == ("Ada's photo",)

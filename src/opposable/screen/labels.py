@@ -17,6 +17,7 @@ from opposable.screen.parts import FIELDS
 from opposable.screen.words import JOINT, contains, folded, one_line, short_id
 
 _MOST_CANDIDATES = 8
+_LONGEST_REST = 1000  # a text this much longer than a label is a document, and no match for it
 _Test = Callable[[Element], bool]
 
 
@@ -68,7 +69,8 @@ def _candidates(screen: Screen, label: str, prefer: frozenset[Role]) -> Iterator
     unquoted = wanted[1:-1] if len(wanted) > 2 and wanted[0] == wanted[-1] == '"' else wanted
 
     def named(test: Callable[[str], bool]) -> _Test:
-        return lambda one: any(test(folded(name)) for name in _names(one))
+        longest = len(label) + _LONGEST_REST
+        return lambda one: any(test(folded(n)) for n in _names(one) if len(n) <= longest)
 
     def nearly(one: Element) -> bool:
         return named(lambda name: near(unquoted, name, one.role in FIELDS))(one)

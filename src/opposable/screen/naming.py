@@ -34,7 +34,8 @@ def name(parts: list[Part], screen: Rect) -> list[Part]:
         if part.control and not part.label:
             _name_by_surroundings(parts, place, screen, spent)
     for place, part in enumerate(parts):
-        if part.plain and _repeats(parts, place, spent):
+        if part.plain and (original := _repeated(parts, place, spent)):
+            original.captioned = True
             spent.add(part)
     return [part for part in parts if part not in spent and (part.label or not part.plain)]
 
@@ -86,7 +87,7 @@ def _name_by_surroundings(parts: list[Part], place: int, screen: Rect, spent: se
     else:
         neighbour = None if by_id else _under(part, before + after)
     if neighbour:
-        part.label = neighbour.texts[0]
+        part.label, part.captioned = neighbour.texts[0], neighbour.plain
         if neighbour.plain and neighbour.label == part.label:
             part.texts.insert(0, part.label)
             spent.add(neighbour)
@@ -149,14 +150,15 @@ def _under(part: Part, nearby: Sequence[Part]) -> Part | None:
     return mates[0] if centred and box.top <= text.top <= box.bottom + text.height else None
 
 
-def _repeats(parts: list[Part], place: int, spent: set[Part]) -> bool:
-    """A form's caption, or a name that a group and something in it both have."""
+def _repeated(parts: list[Part], place: int, spent: set[Part]) -> Part | None:
+    """What already says this text: the input that it is a caption of, or its own group."""
     part = parts[place]
-    return any(
-        one.label == part.label
-        and one.texts
-        and one is not part
-        and one not in spent
-        and (one.stateful or not one.spot.box.clip(part.spot.box).empty)
-        for one in parts[max(0, place - 1) : place + 3]
-    )
+    for one in parts[max(0, place - 1) : place + 3]:
+        says = part.label in one.texts or part.texts == one.texts
+        if says and one is not part and one not in spent:
+            same = one.label == part.label
+            if one.stateful and (same or part.spot.holds(one.spot)):
+                return one
+            if same and not one.spot.box.clip(part.spot.box).empty:
+                return one
+    return None

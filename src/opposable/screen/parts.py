@@ -19,7 +19,18 @@ class Part:
     """An element in the making."""
 
     __slots__ = (
-        *("bare", "checked", "control", "label", "own", "point", "role", "row", "row_box"),
+        *(
+            "bare",
+            "captioned",
+            "checked",
+            "control",
+            "label",
+            "own",
+            "point",
+            "role",
+            "row",
+            "row_box",
+        ),
         *("spot", "texts", "value"),
     )
 
@@ -33,6 +44,7 @@ class Part:
         self.own = len(texts)  # how many of them are its node's own; the rest are its children's
         self.label = ""
         self.bare = False  # nothing gave it a name
+        self.captioned = False  # its name is also a text beside it
         self.row: tuple[str, ...] = ()
         self.row_box: Rect | None = None
         self.point: Point | None = None

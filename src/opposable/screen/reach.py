@@ -9,7 +9,7 @@ from opposable.screen.layout import Layout, Spot
 from opposable.screen.parts import Part
 
 _MOST_PIECES = 12
-_MOST_RIVALS = 400  # parts level with each other; keeps a pile of them from taking n² steps
+_MOST_RIVALS = 200  # parts level with each other; keeps a pile of them from taking n² steps
 
 
 def find_points(parts: list[Part], layout: Layout, margin: int) -> None:

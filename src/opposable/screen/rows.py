@@ -94,15 +94,20 @@ class _Rows:
             if said := self._said(part, mates, repeated):
                 box = _union([part.spot.box, *(mate.spot.box for mate in mates)])
         if part.stateful:
-            said = self._steady(part, said, repeated)
+            said = self._steady(place, said, repeated)
         part.row, part.row_box = tuple(said), box
 
-    def _steady(self, part: Part, said: list[str], repeated: bool) -> list[str]:
+    def _steady(self, place: int, said: list[str], repeated: bool) -> list[str]:
         """A row's summary and a field's error follow the control's state; its title does not."""
+        part = self.parts[place]
         if repeated:
             others = [text for text in part.texts[1:] if not is_state_word(text)]
             return others + said if part.checked is not None else said[:1]
-        return [] if part.texts else said[:1]
+        before = [text for one in self.parts[max(0, place - 8) : place] for text in one.texts]
+        if not part.texts:
+            return said[:1]
+        titled = part.captioned or part.label in before
+        return [] if titled else [text for text in said[:1] if text in before]
 
     def _said(self, part: Part, mates: list[Part], repeated: bool) -> list[str]:
         others = [one for one in mates if one is not part and one.texts]

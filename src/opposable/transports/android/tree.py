@@ -122,6 +122,9 @@ def _node(markup: Markup, web: bool, item: bool) -> Node:
     )
     hidden = get("visible-to-user") == "false" or get("displayed") == "false"
     checked, layer = get("checked") == "true", get("drawing-order", "")
+    clickable = get("clickable") == "true"
+    # Some makers' own switches are not marked checkable while they are off.
+    checkable = get("checkable") == "true" or (role is Role.SWITCH and clickable and not web)
     return Node(
         role=role,
         bounds=_NOWHERE if hidden else _bounds(get("bounds", "")),
@@ -131,12 +134,12 @@ def _node(markup: Markup, web: bool, item: bool) -> Node:
         id=name,
         kind=kind,
         value=value,
-        clickable=get("clickable") == "true" or (item and _takes_item_click(markup)),
+        clickable=clickable or (item and _takes_item_click(markup)),
         long_clickable=get("long-clickable") == "true",
         disabled=get("enabled") == "false",
         focused=get("focused") == "true",
         selected=get("selected") == "true",
-        checked=checked if checked or get("checkable") == "true" else None,
+        checked=checked if checked or checkable else None,
         scrollable=get("scrollable") == "true",
         layer=int(layer[:9]) if layer.isdecimal() else 0,
         children=tuple([_node(child, web, adapter) for child in markup]),
