@@ -1,9 +1,40 @@
 """A flow's way of naming an element, with Maestro's meaning. `screen/selecting.py` matches it."""
 
+import re
+
 from msgspec import Struct
 
+_SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
 
-class Selector(Struct, frozen=True, omit_defaults=True):
+
+class Selector(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """`text` and `id` are patterns for the whole string. Sizes are in the device's own units."""
+
     text: str | None = None
     id: str | None = None
-    index: int | None = None
+    css: str | None = None
+    index: int | None = None  # top to bottom, then left to right; from the end if negative
+    enabled: bool | None = None
+    selected: bool | None = None
+    checked: bool | None = None
+    focused: bool | None = None
+    width: int | None = None
+    height: int | None = None
+    tolerance: int = 0
+    traits: tuple[str, ...] = ()  # text, long-text, square
+    below: "Selector | None" = None
+    above: "Selector | None" = None
+    left_of: "Selector | None" = None
+    right_of: "Selector | None" = None
+    child_of: "Selector | None" = None
+    contains_child: "Selector | None" = None
+    contains_descendants: tuple["Selector", ...] = ()
+
+    # Not written in flows.
+    handles: tuple[str, ...] = ()  # the nodes that the browser found for `css`
+    percent: int = 0  # how much of the element must be on the screen
+
+
+def literal(text: str) -> str:
+    """A pattern for just this text. Unlike `re.escape`, it leaves spaces readable."""
+    return _SPECIAL.sub(r"\\\g<0>", text)
