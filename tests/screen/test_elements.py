@@ -213,3 +213,9 @@ def test_the_only_toggle_in_sight_is_known_by_its_rows_title():
     like = node(Role.CHECKBOX, (300, 0, 400, 40), "Like", checked=False, clickable=True)
     feed = group(WHOLE, row(0, text("Ada's photo", 0), like), role=Role.LIST)
     assert named(screen(feed), "Like").row == ("Ada's photo",)
+
+
+def test_a_title_comes_first_in_either_script():
+    detail_first = row(0, text("Off", 0, 300, 400), text("Sound", 0), clickable=True)
+    hebrew = row(50, text("צליל", 50, 300, 400), text("כבוי", 50), clickable=True)
+    assert body(detail_first, hebrew) == ["1 Sound · Off", "2 צליל · כבוי"]

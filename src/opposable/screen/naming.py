@@ -109,7 +109,7 @@ def _caption(part: Part, leading: Sequence[Part], above: bool) -> Part | None:
     box, text = part.spot.box, leading[-1]
     if not caption_of(box, text.spot.box) or not (above or side_by_side(box, text.spot.box)):
         return None
-    if part.role is Role.SLIDER:  # the line above one ends with its amount
+    if not side_by_side(box, text.spot.box):  # a line above may end with an amount or "required"
         text = next(
             one for one in leading if one is text or side_by_side(one.spot.box, text.spot.box)
         )

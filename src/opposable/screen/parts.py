@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import Node, Role
-from opposable.screen.layout import Layout, Spot
-from opposable.screen.words import readable
+from opposable.screen.layout import Layout, Spot, side_by_side
+from opposable.screen.words import readable, right_to_left
 
 FIELDS = frozenset({Role.FIELD, Role.PASSWORD})
 TOGGLES = frozenset({Role.CHECKBOX, Role.RADIO, Role.SWITCH})
@@ -42,12 +42,27 @@ class Part:
         self.value = spot.node.value
         self.texts = texts
         self.own = len(texts)  # how many of them are its node's own; the rest are its children's
+        self.first: Rect | None = None  # where the first of its children's texts stands
         self.label = ""
         self.bare = False  # nothing gave it a name
         self.captioned = False  # its name is also a text beside it
         self.row: tuple[str, ...] = ()
         self.row_box: Rect | None = None
         self.point: Point | None = None
+
+    def take(self, texts: list[str], box: Rect) -> None:
+        """Keeps the title first: iOS lists a cell's detail before it."""
+        first = self.first
+        leftward = first and box.right <= first.left and side_by_side(box, first)
+        if (
+            not first
+            or box.bottom <= first.top
+            or (leftward and not right_to_left(self.texts + texts))
+        ):
+            self.texts[self.own : self.own] = texts
+            self.first = box
+        else:
+            self.texts += texts
 
     @property
     def plain(self) -> bool:
@@ -87,7 +102,7 @@ def gather(layout: Layout, title: str) -> list[Part]:
         elif node.scrollable or (node.role in _WORDLESS and not room):
             parts.append(Part(spot, False, texts))
         elif texts and holder and room:
-            holder.texts += texts
+            holder.take(texts, spot.box)
             around[-1] = (holder, room - 1)
         elif texts:
             parts.append(Part(spot, False, texts))

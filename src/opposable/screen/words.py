@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from unicodedata import normalize
+from unicodedata import bidirectional, normalize
 
 JOINT = " · "
 
@@ -56,6 +56,10 @@ def distinct(texts: Iterable[str]) -> list[str]:
         for text in unique
         if not any(len(other) > len(text) and contains(other, text) for other in unique)
     ]
+
+
+def right_to_left(texts: Iterable[str]) -> bool:
+    return any(bidirectional(letter) in ("R", "AL") for text in texts for letter in text[:40])
 
 
 def short_id(name: str) -> str:
