@@ -18,22 +18,6 @@ _MOST_IN_LABEL = 10
 class Part:
     """An element in the making."""
 
-    __slots__ = (
-        *(
-            "bare",
-            "captioned",
-            "checked",
-            "control",
-            "label",
-            "own",
-            "point",
-            "role",
-            "row",
-            "row_box",
-        ),
-        *("spot", "texts", "value"),
-    )
-
     def __init__(self, spot: Spot, control: bool, texts: list[str]) -> None:
         self.spot = spot
         self.control = control  # takes taps, as a mere scroller does not
