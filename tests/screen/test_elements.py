@@ -219,3 +219,5 @@ def test_a_title_comes_first_in_either_script():
     detail_first = row(0, text("Off", 0, 300, 400), text("Sound", 0), clickable=True)
     hebrew = row(50, text("צליל", 50, 300, 400), text("כבוי", 50), clickable=True)
     assert body(detail_first, hebrew) == ["1 Sound · Off", "2 צליל · כבוי"]
+    cell = row(0, text("Keys", 0), text("3", 0, 300, 400), clickable=True, description="3")
+    assert body(cell) == ["1 Keys · 3"]

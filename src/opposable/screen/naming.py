@@ -57,7 +57,9 @@ def caption_of(box: Rect, text: Rect) -> bool:
 
 def _name_by_own_texts(part: Part) -> None:
     if not part.stateful:
-        part.texts = distinct(part.texts)
+        # iOS describes a cell by its detail, which must not come before its title.
+        own, inner = part.texts[: part.own], part.texts[part.own :]
+        part.texts = distinct([text for text in own if text not in inner] + inner)
         part.label = JOINT.join(part.texts)
         return
     if part.role is Role.SELECT and part.value is None and len(part.texts) > part.own:

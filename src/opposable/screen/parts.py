@@ -35,7 +35,7 @@ class Part:
         self.point: Point | None = None
 
     def take(self, texts: list[str], box: Rect) -> None:
-        """Keeps the title first: iOS lists a cell's detail before it."""
+        """Keeps the title first, which a tree need not."""
         first = self.first
         leftward = first and box.right <= first.left and side_by_side(box, first)
         if (
