@@ -6,8 +6,9 @@ import pytest
 
 import opposable
 from opposable.practice.apps.shop import CAMERA, EMAIL, PASSWORD
+from opposable.transports.contract import Topic
 from tests.doors import configure
-from tests.phones import connected
+from tests.phones import attached, connected, opened, practice_phone
 
 both_paths = pytest.mark.parametrize("path", ["fast", "stock"])
 
@@ -81,6 +82,13 @@ def test_the_stock_path_refuses_the_rest_with_the_cure():
             assert not answer.ok
             assert "opposable devices --fast practice-1" in answer.text
     assert not android.phone.received
+
+
+def test_the_theme_is_asked_of_the_phone():
+    with attached(android := practice_phone()), opened() as transport:
+        assert transport.query(Topic.THEME, "") == ["light"]
+        android.phone.switches["dark"] = True
+        assert transport.query(Topic.THEME, "") == ["dark"]
 
 
 def test_apps_by_name(tmp_path, monkeypatch):

@@ -160,6 +160,8 @@ def _cmd(android: Android, arguments: list[str]) -> str:
             return am(android, rest)
         case ["display", "get-displays"]:
             return displays(android)
+        case ["uimode", "night"]:
+            return f"Night mode: {'yes' if phone.switches['dark'] else 'no'}\n"
         case ["uimode", "night", mode]:
             phone.later(partial(phone.switches.update, dark=mode == "yes"))
             return f"Night mode: {mode}\n"

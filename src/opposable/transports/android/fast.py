@@ -35,15 +35,15 @@ STEP_SECONDS = 0.005
 # With `instance`, setText takes the jar's route that does not click the field first.
 _ANY = {"mask": 0x01000000, "instance": 0, "childOrSibling": [], "childOrSiblingSelector": []}
 _FOCUSED = _ANY | {"mask": 0x01020000, "focused": True}
+_PACE = Pace(poll=0.01)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 class FastPath:
-    pace = Pace(poll=0.01)
-
     def __init__(self, jar: Jar, stock: StockPath, halted: threading.Event) -> None:
         self.jar, self._stock, self._halted = jar, stock, halted
         self._calls = jar.calls
+        self.pace = _PACE
         self._keyboard = fields.KeyboardWatch()
         self.toasts: list[str] = []
         self._emoji = ""  # what the field last typed into really holds, if a dump can't show it
@@ -66,12 +66,15 @@ class FastPath:
         return False  # a reading is as cheap as any proof
 
     def _read(self) -> Tree:
+        started = time.monotonic()
         xml, info, toast, _ = self._calls.ask(
             ("dumpWindowHierarchy", False, DEPTH),
             ("deviceInfo",),
             ("getLastToast",),
             ("clearLastToast",),
         )
+        # Two readings lie at least this far apart, which counts towards the stillness wanted.
+        self.pace = replace(_PACE, quiet=max(0, _PACE.quiet - (time.monotonic() - started)))
         if toast:
             self.toasts = [*self.toasts[-9:], toast]
         size = Size(info["displayWidth"], info["displayHeight"])

@@ -45,6 +45,12 @@ class Switches:
             )
         setters[name]()
 
+    def current_theme(self) -> str:
+        mode = self._link.ask("cmd uimode night").strip().removeprefix("Night mode: ")
+        if mode not in ("yes", "no"):
+            raise Unsupported("The phone picks its theme by the time of day.", "Set one first.")
+        return "dark" if mode == "yes" else "light"
+
     def restore(self) -> None:
         """A mock location would otherwise mislead its owner's maps until the next restart."""
         if self._mocking:

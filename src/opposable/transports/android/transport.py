@@ -147,6 +147,9 @@ class AndroidTransport(Transport):
                 return recent_logs(self.link, "" if about else self._package(""), about)
             case Topic.CRASHES:
                 return past_crashes(self.link, about)
+            case Topic.THEME:
+                return [self._switches.current_theme()]
+        raise Unsupported(f"An Android phone can't tell its {topic}.")
 
     def events(self, changed: bool = True) -> Sequence[Event]:
         """Takes no round trip: toasts came with the readings, and crashes come by themselves."""
