@@ -1,46 +1,61 @@
 import asyncio
 import os
 import secrets
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import click
+from mcp.server.lowlevel import Server
 
 from opposable.cli import options
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
 from opposable.host.client import Client
-from opposable.server.serving import Request, build_server, serve_stdio
+from opposable.server.serving import build_server, serve_stdio
 from opposable.server.sessions import Sessions
-from opposable.tools.tool import Tool
 
 ANSWER_SECS = 50  # clients give up at 60
 
 
 @click.command("mcp", epilog="Example: claude mcp add opposable -- opposable mcp")
+@click.option("--gateway", is_flag=True, help="Also serve the tools of the config's mcpServers.")
 @click.option("--http", is_flag=True, help="Serve Streamable HTTP and SSE on loopback, not stdio.")
 @click.option("--port", default=8931, type=click.IntRange(0, 65535), help="0 takes any free one.")
 @click.option("--origin", multiple=True, help="Let web pages from this origin call. Repeatable.")
 @options.common
-def command(http: bool, port: int, origin: tuple[str, ...]) -> None:
-    """Serve look, do and query to an MCP client.
+def command(gateway: bool, http: bool, port: int, origin: tuple[str, ...]) -> None:
+    """Serve look, do and query to an MCP client, and droid if Factory's CLI is installed.
 
     Over HTTP the token is OPPOSABLE_TOKEN, or else a new one, printed at the start.
     """
-    context = options.context()
-    device, debug = options.given("device"), bool(options.given("debug"))
-    with closing(Sessions(lambda: Client(context, "mcp", device, debug, ANSWER_SECS))) as sessions:
+    config, device, debug = map(options.given, ("config", "device", "debug"))
+    sessions = Sessions(
+        lambda: Context.current(config),
+        lambda context: Client(context, "mcp", device, bool(debug), ANSWER_SECS),
+        gateway,
+    )
+    server = build_server(sessions.tools, sessions.prepare, sessions.listen)
 
-        def tools(request: Request) -> list[Tool]:
-            return sessions.tools(request)
+    async def main() -> None:
+        try:
+            sessions.load()
+            await (_serve_http(server, port, origin) if http else serve_stdio(server))
+        finally:
+            await sessions.close()
 
-        server = build_server(tools)
-        if not http:
-            return asyncio.run(serve_stdio(server))
-        from opposable.core.loopback import listen, serve
-        from opposable.server.http import http_app
+    asyncio.run(main())
 
-        token = os.environ.get("OPPOSABLE_TOKEN") or secrets.token_urlsafe(24)
-        listener = listen(port)
-        base = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        click.echo(f"Streamable HTTP: {base}/mcp?token={token}", err=True)
-        click.echo(f"SSE: {base}/sse?token={token}", err=True)
-        app = http_app(server, token, [*origin, *context.config.origins])
-        return asyncio.run(serve(app, listener))
+
+async def _serve_http(server: Server[Any], port: int, origins: Sequence[str]) -> None:
+    from opposable.core.loopback import listen, serve
+    from opposable.server.http import http_app
+
+    with suppress(OpposableError):  # each call will report it
+        origins = [*origins, *options.context().config.origins]
+    token = os.environ.get("OPPOSABLE_TOKEN") or secrets.token_urlsafe(24)
+    listener = listen(port)
+    base = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    click.echo(f"Streamable HTTP: {base}/mcp?token={token}", err=True)
+    click.echo(f"SSE: {base}/sse?token={token}", err=True)
+    await serve(http_app(server, token, origins), listener)

@@ -3,17 +3,21 @@
 import asyncio
 import base64
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import ListenHandler
 
 from opposable import __version__
-from opposable.core.errors import OpposableError, UsageError
+from opposable.core.errors import OpposableError
+from opposable.tools.gateway.relayed import Outside, Relayed
+from opposable.tools.registry import find_tool
 from opposable.tools.tool import Call, Result, Tool
 
 _HEARTBEAT_SECS = 5
@@ -21,19 +25,43 @@ _HEARTBEAT_SECS = 5
 Request = ServerRequestContext[Any]
 
 
-def build_server(tools_for: Callable[[Request], Sequence[Tool]], **settings: Any) -> Server[Any]:
-    """`tools_for` is asked at every request, since lists change and HTTP has many clients."""
+class _Server(Server[Any]):
+    announces_changes = False
+
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        # The SDK's HTTP app asks for these with no arguments.
+        changes = NotificationOptions(tools_changed=self.announces_changes)
+        return super().create_initialization_options(changes)
+
+
+async def _at_once() -> None:
+    pass
+
+
+def build_server(
+    tools_for: Callable[[Request], Sequence[Tool]],
+    prepare: Callable[[], Awaitable[None]] = _at_once,
+    listen: ListenHandler | None = None,
+) -> Server[Any]:
+    """`prepare`, then `tools_for`, at every request, since lists change and HTTP has many clients.
+
+    With `listen`, clients are promised word of each change to the list.
+    """
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
+        await prepare()
         return types.ListToolsResult(tools=[_describe(tool) for tool in tools_for(request)])
 
     async def call_tool(
         request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        await prepare()
         try:
-            result = await _run(request, params, tools_for)
+            result = await _run(request, params, find_tool(tools_for(request), params.name))
         except OpposableError as error:
             result = Result(str(error), failed=True)
+        if isinstance(result, Relayed):
+            return result.original
         content: list[types.ContentBlock] = [types.TextContent(text=result.text)]
         content += [
             types.ImageContent(data=base64.b64encode(picture.data).decode(), mime_type=picture.mime)
@@ -41,13 +69,15 @@ def build_server(tools_for: Callable[[Request], Sequence[Tool]], **settings: Any
         ]
         return types.CallToolResult(content=content, is_error=result.failed)
 
-    return Server(
+    server = _Server(
         "opposable",
         version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        **settings,
+        on_subscriptions_listen=listen,
     )
+    server.announces_changes = listen is not None
+    return server
 
 
 async def serve_stdio(server: Server[Any]) -> None:
@@ -57,19 +87,14 @@ async def serve_stdio(server: Server[Any]) -> None:
 
 def _describe(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=True) if tool.read_only else None
+    if isinstance(tool, Outside):
+        hints = tool.original.annotations
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
     )
 
 
-async def _run(
-    request: Request,
-    params: types.CallToolRequestParams,
-    tools_for: Callable[[Request], Sequence[Tool]],
-) -> Result:
-    tools = {tool.name: tool for tool in tools_for(request)}
-    if params.name not in tools:
-        raise UsageError(f"There is no tool {params.name!r}.", f"Use {', '.join(tools)}.")
+async def _run(request: Request, params: types.CallToolRequestParams, tool: Tool) -> Result:
     count = itertools.count(1)
 
     async def progress(message: str) -> None:
@@ -83,6 +108,6 @@ async def _run(
 
     beating = asyncio.create_task(beat())
     try:
-        return await tools[params.name].run(Call(params.arguments or {}, progress=progress))
+        return await tool.run(Call(params.arguments or {}, progress=progress))
     finally:
         beating.cancel()

@@ -1,34 +1,107 @@
 """Gives each MCP client its own connection to the host, and so its own view of each screen."""
 
+import sys
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 
+import anyio
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from msgspec.structs import replace
+
+from opposable.core.config import Config
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
 from opposable.host.client import Client
 from opposable.server.serving import Request
+from opposable.tools.registry import Registry
 from opposable.tools.screen import screen_tools
-from opposable.tools.tool import Tool
+from opposable.tools.tool import Call, Result, Tool
 
 MOST_CLIENTS = 64
+_OWN = ("screen", "droid")  # an MCP client has files and a shell of its own
+_NOTICE_SECS = 1
 
 
 class Sessions:
-    def __init__(self, connect: Callable[[], Client]) -> None:
-        self._connect = connect
-        self._clients: OrderedDict[str, tuple[Client, list[Tool]]] = OrderedDict()
+    """A config that can't be read is each call's error, and is read again until it is mended.
+
+    Dying instead would show in the client only as "connection closed".
+    """
+
+    def __init__(
+        self, read: Callable[[], Context], connect: Callable[[Context], Client], gateway: bool
+    ) -> None:
+        self._read, self._connect = read, connect
+        self._groups = (*_OWN, "gateway") if gateway else _OWN
+        self._loaded: tuple[Context, Registry] | OpposableError | None = None
+        self._clients: OrderedDict[str, Client] = OrderedDict()
+        self._hearers: dict[str, ServerSession] = {}
+        self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus) if gateway else None
+
+    def load(self) -> None:
+        if not isinstance(self._loaded, tuple):
+            try:
+                context = self._read()
+                registry = Registry(context, self._groups, _log, self._announce)
+            except OpposableError as error:
+                if str(error) != str(self._loaded):
+                    _log(str(error))
+                self._loaded = error
+            else:
+                self._loaded = context, registry
+                registry.start()
+
+    async def prepare(self) -> None:
+        self.load()
+        if isinstance(self._loaded, tuple):
+            await self._loaded[1].settle()
 
     def tools(self, request: Request) -> list[Tool]:
         key = _who(request)
+        if not isinstance(self._loaded, tuple):
+            self._hear(key, request)
+            standing = screen_tools(self._connect(Context(Config(), {}, "")))
+            return [replace(tool, run=self._fail) for tool in standing]
+        context, registry = self._loaded
         if key not in self._clients:
-            client = self._connect()
-            self._clients[key] = (client, screen_tools(client))
+            self._clients[key] = self._connect(context)
             if len(self._clients) > MOST_CLIENTS:
-                self._clients.popitem(last=False)[1][0].close()
+                _, oldest = self._clients.popitem(last=False)
+                registry.forget(oldest)
+                oldest.close()
         self._clients.move_to_end(key)
-        return self._clients[key][1]
+        self._hear(key, request)
+        return registry.tools(self._clients[key])
 
-    def close(self) -> None:
-        for client, _ in self._clients.values():
+    async def close(self) -> None:
+        for client in self._clients.values():
             client.close()
+        if isinstance(self._loaded, tuple):
+            await self._loaded[1].close()
+
+    async def _fail(self, call: Call) -> Result:
+        return Result(str(self._loaded), failed=True)
+
+    def _hear(self, key: str, request: Request) -> None:
+        """Clients since 2026-07-28 ask to be told of changes. Older ones are just told."""
+        if self.listen and request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._hearers[key] = request.session
+            if len(self._hearers) > MOST_CLIENTS:
+                del self._hearers[next(iter(self._hearers))]
+
+    async def _announce(self) -> None:
+        await self._bus.publish(ToolsListChanged())
+        for session in list(self._hearers.values()):
+            with suppress(Exception), anyio.move_on_after(_NOTICE_SECS):  # it may have gone
+                await session.send_tool_list_changed()
+
+
+def _log(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def _who(request: Request) -> str:

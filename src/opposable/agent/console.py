@@ -1,0 +1,103 @@
+"""What the person at the terminal sees of a task, and is asked."""
+
+import re
+import sys
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from opposable.core.errors import Stopped
+
+if TYPE_CHECKING:
+    from prompt_toolkit.input import Input
+
+# These could hide part of a command, or pass orders to the terminal.
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_CHOICES = {"y": "yes", "yes": "yes", "a": "always", "always": "always"}
+
+
+class Console:
+    """Answers go to stdout and the rest to stderr. Unless `live`, nothing streams."""
+
+    def __init__(self, live: bool = False, quiet: bool = False) -> None:
+        self._live, self._quiet = live, quiet
+        self._midline = False
+
+    @property
+    def can_ask(self) -> bool:
+        return any(map(_is_terminal, (sys.stderr, sys.stdout))) and _is_terminal(sys.stdin)
+
+    def stream(self, text: str) -> None:
+        text = text if self._midline else text.lstrip()
+        if self._live and text:
+            click.echo(_visible(text.replace("\r", "")), nl=False)
+            self._midline = True
+
+    def end_line(self) -> None:
+        if self._midline:
+            self._midline = False
+            click.echo()
+
+    def answer(self, text: str) -> None:
+        self.end_line()
+        if not self._live:
+            click.echo(_visible(text.replace("\r", "")))
+
+    def reason(self, text: str, streamed: bool) -> None:
+        if text and not (self._live and streamed):
+            self._line(text)
+
+    def step(self, title: str) -> None:
+        self._line(f"→ {title}", fg="cyan")
+
+    def remark(self, text: str) -> None:
+        self._line(text, dim=True)
+
+    def warn(self, text: str) -> None:
+        self._line(text, fg="yellow")
+
+    async def ask(self, text: str, kind: str) -> str:
+        """`yes`, `always`, or `no` with any reason after it."""
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.output import create_output
+
+        self.end_line()
+        screen = sys.stderr if _is_terminal(sys.stderr) else sys.stdout
+        for line in _visible(text).split("\n"):
+            click.secho(line, screen, fg=_DIFF_COLOURS.get(line[:1]), bold=True)
+        session = PromptSession[str](output=create_output(screen))
+        _drop_typeahead(session.input)
+        question = f"Allow? [y]es, [n]o and why, [a]lways for {kind}: "
+        while True:
+            try:
+                typed = (await session.prompt_async(question, handle_sigint=False)).strip()
+            except (KeyboardInterrupt, EOFError):
+                raise Stopped("Interrupted.") from None
+            if typed.lower() in _CHOICES:
+                return _CHOICES[typed.lower()]
+            if refusal := re.match(r"no?\b[\s,.:;!-]*(.*)", typed, re.I | re.S):
+                return f"no {refusal[1]}"
+
+    def _line(self, text: str, fg: str | None = None, dim: bool = False) -> None:
+        self.end_line()
+        if not self._quiet:
+            click.secho(_visible(text), err=True, fg=fg, dim=dim or None)
+
+
+def _visible(text: str) -> str:
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return bool(stream and stream.isatty())
+
+
+def _drop_typeahead(keyboard: "Input") -> None:
+    """What was typed before the question was shown is no answer to it."""
+    from prompt_toolkit.input.typeahead import clear_typeahead
+
+    with keyboard.raw_mode():
+        while keyboard.read_keys():
+            pass
+    clear_typeahead(keyboard)

@@ -1,0 +1,143 @@
+"""A Chat Completions endpoint, with the patience that real ones need."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import openai
+
+from opposable.agent.console import Console
+from opposable.agent.endings import Ended, TooLong
+from opposable.agent.reply import Reply
+from opposable.core.config import Model
+from opposable.core.masking import Masker, mask_credentials
+from opposable.tools.clipping import headline
+
+MOST_TRIES = 8  # about a minute in all, which is how rate limits are counted
+MAX_REPLY = 1_000_000  # characters
+LONGEST_WAIT = 60
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.I)
+_BLIND = re.compile(r"image|vision|multi-?modal|content.{0,40}string", re.I)
+_NO_MODEL = "Check base_url (it usually ends in /v1) and model_name in the config."
+_NO_KEY = "Check api_key in the config."
+_CURES = {401: _NO_KEY, 403: _NO_KEY, 404: _NO_MODEL, 429: "Check your quota, or try later."}
+
+Message = dict[str, Any]
+
+
+class _Setback(Exception):
+    def __init__(self, cause: str, cure: str, tries: int, wait: float | None = None) -> None:
+        self.cause, self.cure, self.tries, self.wait = cause, cure, tries, wait
+
+
+class Endpoint:
+    def __init__(self, model: Model, masker: Masker) -> None:
+        self.sees = model.vision  # None until it turns an image down
+        self._model, self._masker = model, masker
+        # The SDK's own retries would miss a stream that drops, and repeat a hang in silence.
+        self._client = openai.AsyncOpenAI(
+            base_url=model.base_url,
+            api_key=model.api_key or "none",
+            timeout=openai.Timeout(None, connect=10),
+            max_retries=0,
+        )
+        self._extras: dict[str, Any] = {"stream_options": {"include_usage": True}}
+        if model.temperature is not None:
+            self._extras["temperature"] = model.temperature
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def complete(
+        self,
+        messages: Callable[[bool], list[Message]],
+        tools: Sequence[Message],
+        console: Console,
+        most_tries: int = MOST_TRIES,
+    ) -> Reply:
+        """`messages` is told whether pictures may be among them."""
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                return await self._attempt(messages(self.sees is not False), tools, console)
+            except _Setback as setback:
+                cause = mask_credentials(self._masker.text(setback.cause))
+                if tries >= min(setback.tries, most_tries):
+                    raise Ended(cause, setback.cure) from None
+                wait = 2 ** (tries - 2) if setback.wait is None else setback.wait
+                console.warn(f"{cause} Trying again{f' in {wait:g} s' * (wait >= 1)}.")
+                await asyncio.sleep(wait)
+
+    async def _attempt(
+        self, messages: list[Message], tools: Sequence[Message], console: Console
+    ) -> Reply:
+        model, reply = self._model, Reply()
+        body = {"model": model.model_name, "messages": messages, "tools": tools, "stream": True}
+        try:
+            await self._stream(body | self._extras, reply, console)
+        except openai.APIStatusError as error:
+            raise self._judge(error, messages) from None
+        except TimeoutError:
+            if not reply.finish:
+                cause = f"The model said nothing for {model.timeout_secs:g} s."
+                raise _Setback(cause, "If it is just slow, raise timeout_secs.", 2) from None
+        except openai.APIConnectionError as error:
+            if not reply.finish:
+                why = headline(str(error.__cause__ or "")) or "the connection broke"
+                cause = f"No answer from {model.base_url}: {why.rstrip('.')}."
+                cure = "Is the server running, and base_url right?"
+                raise _Setback(cause, cure, 4 if reply.length else 3) from None
+        except (openai.APIError, ValueError, RecursionError, msgspec.ValidationError) as error:
+            cause = f"The model's stream failed: {headline(self._masker.text(str(error)), 300)}"
+            raise _Setback(cause, _NO_MODEL, 3) from None
+        if not reply.finish:
+            raise _Setback("The model's stream ended early.", _NO_MODEL, 4)
+        return reply
+
+    async def _stream(self, body: Message, reply: Reply, console: Console) -> None:
+        loop, patience = asyncio.get_running_loop(), self._model.timeout_secs
+        async with asyncio.timeout(patience) as deadline:
+            # `chat.completions.create` would walk every message against its types, at each step.
+            stream = await self._client.post(
+                "/chat/completions",
+                cast_to=object,
+                body=body,
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
+            )
+            async with stream:
+                async for chunk in stream:
+                    before = reply.length
+                    console.stream(reply.add(chunk))
+                    if reply.length > MAX_REPLY:
+                        raise Ended("The model's reply does not end.", "Try another model.")
+                    if reply.length > before:  # keep-alives are no progress
+                        deadline.reschedule(loop.time() + patience)
+
+    def _judge(self, error: openai.APIStatusError, messages: list[Message]) -> Exception:
+        status, body = error.status_code, error.body
+        words = self._masker.text(
+            str(body.get("message", body) if isinstance(body, dict) else body)
+        )
+        cause = f"The model answered {status}: {headline(words, 300)}"
+        cure = _CURES.get(status, "Check the model's settings in the config.")
+        passing = status in (408, 409, 429) and error.code != "insufficient_quota"
+        pictured = any(isinstance(message.get("content"), list) for message in messages)
+        if not passing:
+            if status == 413 or _TOO_LONG.search(f"{error.code} {words}"):
+                return TooLong(cause, "Give it a larger context, or switch tool groups off.")
+            if pictured and self.sees is None and (status in (400, 422) or _BLIND.search(words)):
+                self.sees = False
+                return _Setback("The model takes no images.", cure, MOST_TRIES, 0)
+            for name in self._extras:
+                if name in words:
+                    del self._extras[name]
+                    return _Setback(f"The model takes no {name}.", cure, MOST_TRIES, 0)
+        if not (passing or status >= 500):
+            return Ended(cause, cure)
+        asked = error.response.headers.get("retry-after", "")
+        wait = min(float(asked), LONGEST_WAIT) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
+        return _Setback(cause, cure, MOST_TRIES if passing else 5, wait)

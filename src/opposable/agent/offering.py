@@ -1,0 +1,70 @@
+"""Tools and turns in the form of the Chat Completions API."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from opposable.agent.endings import GaveUp
+from opposable.agent.reply import Reply, Wish
+from opposable.core.errors import UsageError
+from opposable.tools.registry import read_arguments
+from opposable.tools.tool import Call, Result, Tool
+
+OURS = ("screen", "files", "shell")  # the groups whose tools also take the model's reason
+_TEXT = {"type": "string"}
+_STRAY_CALL = re.compile(
+    r'<tool_call>|<function=|\[TOOL_CALLS\]|\A(```\w*\s*)?\[?\{\s*"name".*"(arguments|parameters)"',
+    re.S,
+)
+
+
+def one_text(name: str) -> dict[str, Any]:
+    return {"type": "object", "properties": {name: _TEXT}, "required": [name]}
+
+
+async def _give_up(call: Call) -> Result:
+    raise GaveUp(f"Gave up: {call.arguments.get('reason') or call.reason or 'no reason given'}")
+
+
+GIVE_UP = Tool("give_up", "End the task as failed.", one_text("reason"), _give_up, "agent", True)
+
+
+def offer(tool: Tool) -> dict[str, Any]:
+    schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
+    if tool.group in OURS and not tool.read_only:  # many models write no text beside a call
+        schema["properties"] = {"reason": _TEXT, **schema["properties"]}
+    function = {"name": tool.name, "description": tool.description, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def turn_of(reply: Reply) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": "assistant", "content": reply.said}
+    if not reply.wishes:
+        return message | {"content": reply.said or "(nothing)"}
+    if reply.returns_thinking:
+        message["reasoning_content"] = reply.thinking
+    return message | {"content": reply.said or None, "tool_calls": list(map(_call, reply.wishes))}
+
+
+def flaw_of(reply: Reply) -> str:
+    """Why a reply with no call is no answer either."""
+    if reply.finish not in ("stop", "eos", "end_turn", "tool_calls"):
+        return f"Your reply was cut short ({reply.finish}). Be briefer."
+    if not reply.said:
+        return "Your reply was empty. Call a tool, or give your answer."
+    if _STRAY_CALL.search(reply.said):
+        return "You wrote a tool call as text, so it did not run. Make a real call."
+    return ""
+
+
+def _call(wish: Wish) -> dict[str, Any]:
+    arguments = {}
+    with suppress(UsageError):  # servers refuse a history that holds broken JSON
+        arguments = read_arguments(wish.arguments)
+    function = {
+        "name": re.sub(r"[^A-Za-z0-9_-]", "_", wish.name)[:64] or "unnamed",
+        "arguments": json.dumps(arguments, ensure_ascii=False, separators=(",", ":")),
+    }
+    extra = {"extra_content": wish.extra} if wish.extra else {}
+    return {"id": wish.id, "type": "function", "function": function, **extra}

@@ -1,0 +1,99 @@
+"""The agent with all that it needs, for one goal or for a conversation of many."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from opposable.agent.approval import Approval
+from opposable.agent.console import Console
+from opposable.agent.endings import Ended, GaveUp
+from opposable.agent.history import History
+from opposable.agent.learning import learn
+from opposable.agent.settings import choose_model
+from opposable.agent.task import Task
+from opposable.core.errors import OpposableError, Stopped
+from opposable.core.parsing import parse_steps
+from opposable.core.records import Outcome
+from opposable.host.client import Client
+from opposable.tools.registry import Registry
+
+if TYPE_CHECKING:
+    from opposable.agent.team import Team
+
+
+class Session:
+    """`connect` reads the config as it then is."""
+
+    def __init__(self, connect: Callable[[], Client], console: Console, trust: bool) -> None:
+        self._connect, self._console = connect, console
+        self._approval = Approval(console, trust)
+        self._histories: dict[str, History] = {}
+        self._parts: tuple[Client, Registry, Team] | None = None
+
+    async def load(self) -> int:
+        """Or reloads; a config that is broken leaves all as it was. Returns how many tools."""
+        client = self._connect()
+        context = client.context
+        choose_model(context, "plan")  # a wrong setting shows before anything slow begins
+        # These take a second, in which the chat's prompt must go on answering keys.
+        slow = ["opposable.tools.gateway.gateway"] * bool(context.config.mcp_servers)
+        for module in (*slow, "opposable.agent.team"):
+            await asyncio.to_thread(import_module, module)
+        from opposable.agent.team import Team
+
+        registry = await asyncio.to_thread(Registry, context, report=self._console.remark)
+        team = await asyncio.to_thread(Team, context, registry, self._histories)
+        client.last = self._parts[0].last if self._parts else ""
+        await self.close()
+        self._parts = client, registry, team
+        registry.start()
+        await registry.settle()
+        return len(registry.tools(client))
+
+    async def close(self) -> None:
+        if self._parts:
+            (client, registry, team), self._parts = self._parts, None
+            client.close()
+            await asyncio.gather(registry.close(), team.close())
+
+    async def pursue(self, goal: str, expect: str = "") -> None:
+        """One run in the journal. Raises `OpposableError` unless the goal was reached."""
+        if not self._parts:
+            await self.load()
+        assert self._parts
+        client, registry, team = self._parts
+        task = Task(client, registry.masker, self._console, self._approval)
+        goal = registry.masker.text(goal.encode(errors="replace").decode())
+        outcome, summary = Outcome.STOPPED, "Interrupted."
+        try:
+            await asyncio.to_thread(client.begin_run, "agent", goal)
+            try:
+                answer = await team.lead.pursue(task, goal)
+            except GaveUp as error:
+                outcome, summary = Outcome.FAILED, error.cause
+                await self._learn(team, task)
+                raise
+            self._console.answer(answer)
+            if expect:
+                await asyncio.to_thread(_check, client, expect)
+            outcome, summary = Outcome.OK, answer
+            await self._learn(team, task)
+        except OpposableError as error:
+            outcome = Outcome.STOPPED if isinstance(error, Stopped) else Outcome.FAILED
+            summary = error.cause
+            raise
+        finally:
+            with suppress(OpposableError):
+                await asyncio.to_thread(client.end_run, outcome, summary, task.tokens)
+
+    async def _learn(self, team: "Team", task: Task) -> None:
+        if task.client.context.config.agent.learn:
+            await learn(team.at_screen, task)
+
+
+def _check(client: Client, expect: str) -> None:
+    answer = client.do(parse_steps({"action": "wait", "expect": expect}), reason="--expect")
+    if not answer.ok:
+        raise Ended(f"The model says it is done, but {expect!r} is not on the screen.", answer.text)

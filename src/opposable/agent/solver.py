@@ -1,0 +1,42 @@
+"""Reaches a flow's `goal:` step with a model."""
+
+import asyncio
+
+from opposable.agent.approval import Approval
+from opposable.agent.console import Console
+from opposable.agent.history import History
+from opposable.agent.loop import Agent
+from opposable.agent.prompting import instructions
+from opposable.agent.settings import choose_model
+from opposable.agent.task import Task
+from opposable.core.masking import Masker
+from opposable.core.records import StepRecord
+from opposable.host.client import Client
+from opposable.tools.screen import screen_tools
+
+
+def solve(client: Client, goal: str, device: str, trust: bool) -> list[StepRecord]:
+    """With the screen tools only, inside the client's current run.
+
+    Returns every step taken, failed ones too. Raises `OpposableError` short of the goal.
+    """
+    return asyncio.run(_solve(client, goal, device, trust))
+
+
+async def _solve(client: Client, goal: str, device: str, trust: bool) -> list[StepRecord]:
+    context = client.context
+    model = choose_model(context, "gui")
+    from opposable.agent.endpoint import Endpoint
+
+    masker, console, tools = Masker(), Console(quiet=True), screen_tools(client)
+    masker.learn_from(context)
+    task = Task(client, masker, console, Approval(console, trust))
+    # A flow's client may reach any device, the desktop too, so its model is held to one.
+    task.device = device or (await asyncio.to_thread(client.look)).device
+    endpoint = Endpoint(model, masker)
+    try:
+        agent = Agent(endpoint, History(instructions(context.cwd)), lambda task: tools)
+        await agent.pursue(task, masker.text(goal))
+    finally:
+        await endpoint.close()
+    return task.taken

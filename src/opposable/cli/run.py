@@ -1,0 +1,31 @@
+import sys
+
+import click
+
+from opposable.agent.console import Console
+from opposable.agent.session import Session
+from opposable.cli import options
+from opposable.cli.agent_options import connector, run_tidily, trust_option
+
+
+@click.command("run", epilog='Example: opposable run "Buy a teapot" -d practice')
+@click.argument("goal", nargs=-1, required=True)
+@click.option("--expect", default="", metavar="TEXT", help="Fail unless this shows at the end.")
+@trust_option
+@options.common
+def command(goal: tuple[str, ...], expect: str, trust: bool) -> None:
+    """Have the agent reach GOAL, with screens, files, the shell and your MCP servers.
+
+    Exits 1 if the model gives up, a limit is hit, or the expected text is not on the screen.
+    """
+    if not (words := " ".join(goal).strip()):
+        raise click.UsageError("The goal is empty.")
+    session = Session(connector(), Console(live=sys.stdout.isatty()), trust)
+
+    async def work() -> None:
+        try:
+            await session.pursue(words, expect)
+        finally:
+            await session.close()
+
+    run_tidily(work())

@@ -1,0 +1,1 @@
+"""Reading, writing and searching the files of the working folder."""

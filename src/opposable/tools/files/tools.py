@@ -1,0 +1,156 @@
+"""`read_file`, `write_file`, `edit_file` and `search_files`."""
+
+import asyncio
+import difflib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, Refused, UsageError
+from opposable.core.masking import Masker
+from opposable.tools.clipping import MAX_RESULT, clipped
+from opposable.tools.files.document import MAX_BYTES, Document
+from opposable.tools.files.folder import Folder
+from opposable.tools.files.searching import search
+from opposable.tools.screen import parse_arguments
+from opposable.tools.tool import Arguments, Call, Result, Tool
+
+_PAGE = MAX_RESULT - 200
+_Content = Annotated[str, Meta(max_length=MAX_BYTES)]
+_Change = tuple[Document, Document]
+
+
+class _Read(Struct, forbid_unknown_fields=True):
+    path: str
+    line: int = 1
+
+
+class _Write(Struct, forbid_unknown_fields=True):
+    path: str
+    content: _Content
+
+
+class _Edit(Struct, forbid_unknown_fields=True):
+    path: str
+    old: _Content
+    new: _Content
+
+
+class _Search(Struct, forbid_unknown_fields=True):
+    text: str = ""
+    glob: str = ""
+    path: str = "."
+
+
+def file_tools(context: Context, masker: Masker) -> list[Tool]:
+    files = _Files(Folder(context), masker)
+
+    def changing(name: str, words: str, shape: type, plan: Callable[[Any], _Change]) -> Tool:
+        def preview(arguments: Arguments) -> str:
+            with _explained():
+                return files.diff(*plan(parse_arguments(arguments, shape)))
+
+        return _tool(name, words, shape, lambda given: files.save(plan(given)[1]), preview)
+
+    searching = "Find lines with this plain text, in any case; with no text, list files. glob: *.py"
+    return [
+        _tool("read_file", "Read a text file from a line on, or list a folder.", _Read, files.read),
+        changing("write_file", "Create a text file, or replace all of it.", _Write, files.write),
+        changing("edit_file", "Replace the one place where old stands.", _Edit, files.edit),
+        _tool("search_files", searching, _Search, files.search),
+    ]
+
+
+class _Files:
+    def __init__(self, folder: Folder, masker: Masker) -> None:
+        self._folder, self._masker = folder, masker
+        umask = os.umask(0o077)  # it can only be read by setting it
+        os.umask(umask)
+        self._new_mode = 0o666 & ~umask
+
+    def read(self, given: _Read) -> str:
+        path = self._folder.resolve(given.path)
+        if path.is_dir():
+            names = (self._folder.name(one) + "/" * one.is_dir() for one in path.iterdir())
+            text = "\n".join(sorted(names))
+        else:
+            text = Document.read(path).plain
+        return _page(self._masker.text(text), max(given.line, 1)) if text else "[It is empty.]"
+
+    def search(self, given: _Search) -> str:
+        return search(self._folder, self._masker, given.text, given.glob, given.path)
+
+    def write(self, given: _Write) -> _Change:
+        path = self._folder.resolve(given.path)
+        before = Document.read(path) if path.exists() else Document(path)
+        if self._masker.text(before.text) != before.text:
+            raise Refused(
+                f"{given.path} holds a secret that you can't see, and it would be lost.",
+                "Change the rest with edit_file.",
+            )
+        return before, before.rewritten(given.content)
+
+    def edit(self, given: _Edit) -> _Change:
+        before = Document.read(self._folder.resolve(given.path))
+        return before, before.edited(given.old, given.new)
+
+    def diff(self, before: Document, after: Document) -> str:
+        name = self._folder.name(after.path)
+        old, new = (self._masker.text(one.plain) for one in (before, after))
+        lines = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+        source = name if before.path.exists() else "(new file)"
+        change = "\n".join(
+            difflib.unified_diff(next(lines), next(lines), source, name, lineterm="")
+        )
+        return change or f"Write {name}, with no line changed."
+
+    def save(self, document: Document) -> str:
+        document.save(self._new_mode)
+        return f"Saved {self._folder.name(document.path)}."
+
+
+def _page(text: str, first: int) -> str:
+    count = text.removesuffix("\n").count("\n") + 1
+    if first > count:
+        raise UsageError(f"There is no line {first}.", f"The last is {count}.")
+    rest = text.split("\n", first - 1)[-1]
+    if len(rest) <= _PAGE:
+        return rest
+    page = rest[:_PAGE].rpartition("\n")[0] or rest.partition("\n")[0]
+    last = first + page.count("\n")
+    more = f"\n[Lines {first} to {last} of {count}. Go on with line={last + 1}.]"
+    return clipped(page, _PAGE) + more * (last < count)
+
+
+def _tool(
+    name: str,
+    description: str,
+    shape: type,
+    work: Callable[[Any], str],
+    preview: Callable[[Arguments], str] | None = None,
+) -> Tool:
+    async def run(call: Call) -> Result:
+        with _explained():
+            return Result(await asyncio.to_thread(work, parse_arguments(call.arguments, shape)))
+
+    fields = msgspec.structs.fields(shape)
+    schema = {
+        "type": "object",
+        "properties": {f.name: {"type": "integer" if f.type is int else "string"} for f in fields},
+        "required": [field.name for field in fields if field.required],
+    }
+    return Tool(name, description, schema, run, "files", preview is None, preview)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+        raise OpposableError(cause, "Nothing was changed. search_files lists the files.") from None

@@ -1,0 +1,1 @@
+"""Other MCP servers, and their tools as ours."""

@@ -1,0 +1,135 @@
+"""Opens the wire to one server: stdio, Streamable HTTP or SSE."""
+
+import asyncio
+import hashlib
+import os
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from opposable.core.config import McpServer, unset_variable
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, UsageError
+
+_KEPT_STDERR = 16_000
+_CHAIN = "OPPOSABLE_GATEWAYS"  # the servers through which this process was started
+_IDLE_SECS = 86_400  # an event stream may be silent; each call has a deadline of its own
+# The handshake goes first: the newer probe stalls or crashes servers that predate it.
+_MODES = ("legacy", "auto")
+
+Streams = tuple[Any, Any]
+
+
+class Dialler:
+    def __init__(self, name: str, entry: McpServer, context: Context) -> None:
+        self._entry, self._context = entry, context
+        self._chain = context.env.get(_CHAIN, "").split()
+        self._mark = hashlib.sha256(repr((name, entry)).encode()).hexdigest()[:12]
+        self._stderr = bytearray()
+        self._refusal = ""
+
+    @property
+    def last_words(self) -> str:
+        """The end of its stderr, or the HTTP status that it refused us with."""
+        return self._stderr.decode(errors="replace").strip() or self._refusal
+
+    def ways(self) -> list[tuple[Callable[[], Any], str]]:
+        """Transports with their modes of negotiation, the likeliest first."""
+        entry = self._entry
+        self._stderr, self._refusal = bytearray(), ""
+        for text in (entry.command, entry.url, *entry.env.values(), *entry.headers.values()):
+            if variable := unset_variable(text):
+                raise UsageError(f"{variable} is not set in the environment.")
+        if self._mark in self._chain:
+            raise UsageError("It is this very gateway, which would start itself for ever.")
+        if entry.command:
+            return [(self._stdio, mode) for mode in _MODES]
+        if not entry.url:
+            raise UsageError("Its entry has neither a command nor a url.")
+        http, sse = [(self._http, mode) for mode in _MODES], [(self._sse, "legacy")]
+        says_sse = entry.type == "sse" or urlsplit(entry.url).path.rstrip("/").endswith("/sse")
+        return [*sse, *http] if says_sse else [*http, *sse]
+
+    @asynccontextmanager
+    async def _stdio(self) -> AsyncIterator[Streams]:
+        entry, context = self._entry, self._context
+        chain = {_CHAIN: " ".join([*self._chain, self._mark])}
+        parameters = StdioServerParameters(
+            command=os.path.expanduser(entry.command),
+            args=list(entry.args),
+            env=context.child_env() | entry.env | chain,
+            cwd=os.path.join(context.cwd, os.path.expanduser(entry.cwd)),
+        )
+        reading, writing = os.pipe()
+        listener = threading.Thread(target=_keep_tail, args=(reading, self._stderr), daemon=True)
+        listener.start()
+        try:
+            with open(writing, "w") as stderr:
+                async with stdio_client(parameters, stderr) as streams:
+                    stderr.close()  # the child has its own
+                    yield streams
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(listener.join, 0.2)
+
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[Streams]:
+        async def note(response: httpx2.Response) -> None:
+            if response.is_error and response.request.method == "POST":
+                self._refusal = f"HTTP {response.status_code} {response.reason_phrase}"
+
+        http = httpx2.AsyncClient(
+            headers=self._entry.headers,
+            timeout=httpx2.Timeout(30, read=_IDLE_SECS),
+            event_hooks={"response": [note]},
+        )
+        async with http, streamable_http_client(self._entry.url, http_client=http) as streams:
+            yield streams
+
+    def _sse(self) -> Any:
+        return sse_client(self._entry.url, self._entry.headers, 30, _IDLE_SECS)
+
+
+@asynccontextmanager
+async def watched(transport: Any, ended: asyncio.Event) -> AsyncIterator[Streams]:
+    """Sets `ended` when the server hangs up, which the SDK tells only to calls under way."""
+    sending, receiving = anyio.create_memory_object_stream[Any]()
+
+    async def relay(reading: Any) -> None:
+        with sending, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for message in reading:
+                await sending.send(message)
+        ended.set()
+
+    async with transport as (reading, writing), anyio.create_task_group() as group:
+        group.start_soon(relay, reading)
+        with receiving:
+            yield receiving, writing
+        group.cancel_scope.cancel()
+
+
+def first_cause(error: BaseException) -> BaseException:
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def describe(error: BaseException) -> str:
+    error = first_cause(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.strerror}: {error.filename}."
+    text = error.cause if isinstance(error, OpposableError) else str(error)
+    return (text.partition("\n")[0] or type(error).__name__).rstrip(".") + "."
+
+
+def _keep_tail(descriptor: int, tail: bytearray) -> None:
+    with open(descriptor, "rb", buffering=0) as pipe:
+        while chunk := pipe.read(1 << 16):
+            tail += chunk
+            del tail[:-_KEPT_STDERR]

@@ -1,0 +1,97 @@
+"""Every server under `mcpServers`, side by side, as one list of tools."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+
+import mcp_types as types
+
+from opposable.core.config import McpServer
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, Refused
+from opposable.core.masking import Masker, is_sensitive, mask_credentials
+from opposable.tools.clipping import headline
+from opposable.tools.gateway.naming import Names
+from opposable.tools.gateway.relayed import Outside, relayed
+from opposable.tools.gateway.upstream import Upstream
+from opposable.tools.tool import Call, Result, Tool
+from opposable.tools.waiting import unless_stopped
+
+MOST_FAILURES = 3
+REST_SECS = 60  # for which a failing tool is skipped; then it gets one more try
+
+
+class Gateway:
+    """Starts the servers as it is made, so it needs a running event loop."""
+
+    def __init__(
+        self,
+        context: Context,
+        masker: Masker,
+        reserved: Iterable[str],
+        report: Callable[[str], None],
+        changed: Callable[[], Awaitable[None]],
+    ) -> None:
+        # The SDK logs a traceback for whatever it also raises, and for each stray line on stdout.
+        logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+        self._home, self._masker = context.home, masker
+        self._names = Names(reserved)
+        self._failures: dict[str, tuple[int, float, str]] = {}  # how many, the last's time, why
+        self._servers = []
+        for name, entry in context.config.mcp_servers.items():
+            if not entry.disabled:
+                _learn_credentials(entry, masker)
+                self._servers.append(
+                    Upstream(
+                        name, entry, context, masker, lambda x: report(mask_credentials(x)), changed
+                    )
+                )
+
+    def starting(self) -> list[str]:
+        return [server.name for server in self._servers if not server.settled.is_set()]
+
+    async def settle(self) -> None:
+        for server in self._servers:
+            await server.settled.wait()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._servers))
+
+    def tools(self) -> list[Tool]:
+        return [self._tool(server, tool) for server in self._servers for tool in server.tools]
+
+    def _tool(self, server: Upstream, original: types.Tool) -> Tool:
+        name = self._names.of(server.name, original.name)
+
+        async def attempt(call: Call) -> Result:
+            try:
+                return relayed(await server.call(original.name, call), self._masker)
+            except OpposableError as error:
+                return Result(self._masker.text(str(error)), failed=True)
+
+        async def run(call: Call) -> Result:
+            count, when, why = self._failures.get(name, (0, 0, ""))
+            if count >= MOST_FAILURES and time.monotonic() < when + REST_SECS:
+                raise Refused(
+                    f"{name} is skipped: it failed {count} times in a row, last with: {why}",
+                    f"Use another way, or try again in {REST_SECS} s.",
+                )
+            result = await unless_stopped(self._home, attempt(call))
+            count = self._failures.pop(name, (0,))[0]
+            if result.failed:
+                self._failures[name] = (count + 1, time.monotonic(), headline(result.text, 300))
+            return result
+
+        description = self._masker.text(original.description or original.title or "")
+        # OpenAI refuses an object that names no properties.
+        schema = {"type": "object", "properties": {}} | original.input_schema
+        return Outside(name, description, schema, run, "gateway", original=original)
+
+
+def _learn_credentials(entry: McpServer, masker: Masker) -> None:
+    for name, value in (entry.env | entry.headers).items():
+        secret = value.rpartition(" ")[2]  # what follows "Bearer"
+        # Shorter values and paths are settings, like AUTH=none or TOKEN_FILE=/run/token.
+        if is_sensitive(name) and len(secret) >= 12 and not secret.startswith(("/", "http", "$")):
+            masker.learn(secret)

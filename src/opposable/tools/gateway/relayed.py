@@ -1,0 +1,57 @@
+"""Outside tools and their results: as a model takes them, and whole for an MCP client."""
+
+import base64
+import binascii
+import json
+
+import mcp_types as types
+
+from opposable.core.masking import Masker
+from opposable.tools.tool import Picture, Result, Tool
+
+_VIEWABLE = ("image/png", "image/jpeg", "image/webp", "image/gif")
+
+
+class Outside(Tool, frozen=True, kw_only=True):
+    original: types.Tool
+
+
+class Relayed(Result, frozen=True, kw_only=True):
+    original: types.CallToolResult
+
+
+def relayed(result: types.CallToolResult, masker: Masker) -> Relayed:
+    texts, pictures = [], []
+    for block in result.content:
+        part = block.resource if isinstance(block, types.EmbeddedResource) else block
+        if isinstance(part, types.TextContent | types.TextResourceContents):
+            part.text = masker.text(part.text)
+            texts.append(part.text)
+        elif isinstance(part, types.ResourceLink):
+            part.uri, part.name = masker.text(part.uri), masker.text(part.name)
+            part.description = masker.within(part.description)
+            texts.append(f"{part.name}: {part.uri}")
+        elif picture := _picture(part):
+            pictures.append(picture)
+        else:
+            texts.append(f"[{part.mime_type or 'Binary'} content, which can't be shown.]")
+    whole = types.CallToolResult(
+        content=result.content,
+        structured_content=masker.within(result.structured_content),
+        is_error=bool(result.is_error),
+    )
+    if not texts and whole.structured_content is not None:
+        texts.append(json.dumps(whole.structured_content, ensure_ascii=False))
+    return Relayed("\n".join(texts), whole.is_error, tuple(pictures), original=whole)
+
+
+def _picture(
+    part: types.ImageContent | types.AudioContent | types.BlobResourceContents,
+) -> Picture | None:
+    data = part.blob if isinstance(part, types.BlobResourceContents) else part.data
+    try:
+        return (
+            Picture(base64.b64decode(data), part.mime_type) if part.mime_type in _VIEWABLE else None
+        )
+    except (binascii.Error, ValueError):
+        return None
