@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MAX_NODES = 12_000
 MAX_DEPTH = 100
 MAX_TEXT = 100_000  # characters of one field
+TEXT_AREA = "text_area"  # the `kind` of a field with many lines
 CUT_SHORT = "This window is too big to list whole. Scroll, or narrow what it shows."
 NO_WINDOW = "No window is in front. launch starts an app, and query apps lists them."
 FOCUS_MOVED = ("Another window has taken the focus.", "Look again, or launch the one you meant.")

@@ -11,7 +11,7 @@ from opposable.core.errors import OpposableError, Refused, Unsupported
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import Node, Role, Tree
 from opposable.transports import primitives as p
-from opposable.transports.desktop.backend import Backend, Halt
+from opposable.transports.desktop.backend import TEXT_AREA, Backend, Halt
 
 LONG_TEXT = 64  # characters; more go by the clipboard
 _DOUBLE_CLICK = 0.5  # seconds within which a second click would make the first a double one
@@ -143,14 +143,19 @@ class Gestures(Backend):
         if typing.point:
             self._clear(typing.point, field, erase=not text)
         hidden = typing.secret or bool(field and field.role is Role.PASSWORD)
+        may_paste = not hidden and self.can_paste(field)
         # An editor would indent after a typed line break. Elsewhere, one is meant as Enter.
-        plain = text.isascii() and len(text) <= LONG_TEXT and text.rstrip("\n").isprintable()
-        if not (plain or hidden) and self.can_paste(field):
-            self.paste(text)
-            return
-        for count, character in enumerate(text):
-            with _counting(count, len(text)):
-                self.stroke({"\n": "enter", "\t": "tab"}.get(character, character))
+        whole = field and field.kind == TEXT_AREA and not text.rstrip("\n").isprintable()
+        sent = 0
+        for part in [text] if whole else re.split(r"([\n\t])", text):
+            pasted = may_paste and (whole or not part.isascii() or len(part) > LONG_TEXT)
+            for piece in [part] if pasted else part:
+                with _counting(sent, len(text)):
+                    if pasted:
+                        self.paste(piece)
+                    else:
+                        self.stroke({"\n": "enter", "\t": "tab"}.get(piece, piece))
+                sent += len(piece)
 
     def _upload(self, path: str, point: Point) -> None:
         if not _is_file_dialog(self.read()):

@@ -73,8 +73,10 @@ def _record(key: str, modifiers: Sequence[str], report: Callable[[], object]) ->
             if held == mask and symbol in keyboard.get_keyboard_mapping(event[1], 1)[0]:
                 report()
 
-    nothing = dict.fromkeys(("core_requests", "core_replies", "delivered_events", "errors"), (0, 0))
-    ranges = nothing | dict.fromkeys(("ext_requests", "ext_replies"), (0, 0, 0, 0))
+    ranges: dict[str, object] = dict.fromkeys(
+        ("core_requests", "core_replies", "delivered_events", "errors"), (0, 0)
+    )
+    ranges |= dict.fromkeys(("ext_requests", "ext_replies"), (0, 0, 0, 0))
     ranges |= {"device_events": (X.KeyPress, X.KeyPress), "client_started": 0, "client_died": 0}
     context = recorder.record_create_context(0, [record.AllClients], [ranges])
     recorder.record_enable_context(context, receive)

@@ -127,10 +127,9 @@ class Launcher:
         exact = [p for p in exact if p.app.id.casefold() == name] or exact
         program = on_path(wanted.strip(), context.env) if not exact else None
         if not program:
-            choices: dict[App, Program | Window] = {p.app: p for p in exact or programs}
-            if not exact:
-                idle = {a: p for a, p in choices.items() if not _windows_of(p, windows)}
-                choices = idle | {window.app: window for window in windows[::-1]}
+            idle = [one for one in programs if not _windows_of(one, windows)]
+            candidates: Sequence[Program | Window] = exact or [*idle, *reversed(windows)]
+            choices = {one.app: one for one in candidates}
             chosen = choices[pick_app(wanted, list(choices))] if len(exact) != 1 else exact[0]
             if isinstance(chosen, Window):
                 return None, [chosen]

@@ -4,20 +4,19 @@ import contextlib
 import itertools
 import pickle
 import subprocess
-import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any
 
 from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown
+from opposable.core.program import module_command
 
 
 def start_module(module: str, env: Mapping[str, str], *arguments: str) -> "subprocess.Popen[bytes]":
     """One of our own modules as a process, which ends when its stdin closes."""
-    way = ["--module"] if getattr(sys, "frozen", False) else ["-P", "-m"]
     return subprocess.Popen(
-        [sys.executable, *way, module, *arguments],
+        module_command(module, *arguments),
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

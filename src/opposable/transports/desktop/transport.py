@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from opposable.core.context import Context
-from opposable.core.errors import Disconnected, OpposableError, UsageError
+from opposable.core.errors import Disconnected, OpposableError, Unsupported, UsageError
 from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Happening
 from opposable.core.tree import Tree
@@ -102,6 +102,8 @@ class DesktopTransport(Transport):
             case Topic.CRASHES:
                 launcher.crashed()
                 lines = [f"{crash.text}\n{crash.detail}".strip() for crash in launcher.crashes]
+            case _:
+                raise Unsupported(f"A desktop can't tell its {topic}.", "Judge by the screen.")
         return [line for line in lines if about.casefold() in line.casefold()]
 
     def events(self, changed: bool = True) -> Sequence[Event]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from dbus_fast import DBusFastError, Variant
 
-from opposable.core.errors import OpposableError
+from opposable.core.errors import OpposableError, OutcomeUnknown
 from opposable.transports.desktop.linux.atspi import (
     ROOT,
     Accessible,
@@ -93,6 +93,18 @@ class Accessibility:
             bus.abandon()
         self._loop.run_until_complete(asyncio.wait([task]))
         raise Silent
+
+    def act(self, action: Coroutine[Any, Any, object]) -> None:
+        """An action that opens a modal dialog blocks its connection, so that one is replaced."""
+        try:
+            self.run(action)
+        except Silent:
+            raise OutcomeUnknown("The app did not answer the action.", "Look again.") from None
+        finally:
+            for app in self._apps.values():
+                if self._bus and app.root.bus is not self._bus:
+                    app.root.bus.close()
+                    app.root.bus, app.toolkit = self._bus, None
 
     def applications(self) -> list[Application]:
         return self.run(self._applications())

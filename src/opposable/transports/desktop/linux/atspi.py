@@ -90,6 +90,9 @@ class Kind(IntEnum):
     SWITCH = 130
 
 
+_KINDS: dict[int | None, Kind] = {kind.value: kind for kind in Kind}
+
+
 class State(IntEnum):
     ACTIVE = 1
     ARMED = 2
@@ -171,7 +174,7 @@ class Accessible:
 
 
 def kind_of(role: int | None) -> Kind:
-    return Kind(role) if role in Kind._value2member_map_ else Kind.UNKNOWN
+    return _KINDS.get(role, Kind.UNKNOWN)
 
 
 def states_of(words: list[int] | None) -> int:

@@ -26,7 +26,8 @@ class Bus:
         self._nudge: Reply | None = None
         self._queued: deque[tuple[Message, Reply]] = deque()
         connection.add_message_handler(self._receive)
-        self._watch = self._loop.create_task(connection.wait_for_disconnect())
+        ending = connection.wait_for_disconnect()  # type: ignore[no-untyped-call]
+        self._watch = self._loop.create_task(ending)
         self._watch.add_done_callback(self._lose)
 
     @classmethod

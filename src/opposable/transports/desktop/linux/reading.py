@@ -41,6 +41,7 @@ class Reading:
     frames: Sequence[int] = ()  # the children of the root that the tree describes
     roots: list[Accessible] = field(default_factory=list)
     pid: int = 0
+    windows: frozenset[int] = frozenset()  # all that there were
     toolkit: str = ""
     live: bool = True  # the tree changes only when the pixels do
     taken: float = field(default_factory=time.monotonic)
@@ -61,7 +62,7 @@ class Reader:
         x = self._x
         self._first_seen, self._seen = self._seen, {}
         x.watch()
-        listed = x.listed()
+        listed, stack = x.listed(), frozenset(x.stack())
         if not listed or not listed[0].front:
             area = x.box(x.root.id)
             size = Size(area.width, area.height)
@@ -80,7 +81,7 @@ class Reader:
             elsewhere=titles([window for window in listed if window not in shown]),
             busy=x.managed() and not x.has_focus(id) and self._is_new(f"unfocused {id}"),
         )
-        reading = Reading(tree, area, id, overlays, frames, pid=front.pid)
+        reading = Reading(tree, area, id, overlays, frames, pid=front.pid, windows=stack)
         try:
             self._describe(reading, shown, listed, everything)
         except Silent:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role
-from opposable.transports.desktop.backend import hide_password, union
+from opposable.transports.desktop.backend import TEXT_AREA, hide_password, union
 from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
 from opposable.transports.desktop.linux.walk import FIELDS, MENUS, TABLES, TOOLKIT_CLASS
 
@@ -120,6 +120,7 @@ class Shaper:
             if role is Role.GROUP and item.name and item.children:
                 text = ""  # a container's name is not on the screen; a frame's title is its label
         on = item.has(State.CHECKED) or item.has(State.PRESSED)
+        many_lines = item.kind in (Kind.TEXT, Kind.ENTRY) and item.has(State.MULTI_LINE)
         focused = item.has(State.FOCUSED) and role not in _INERT
         selected = item.has(State.SELECTED) and role not in _INERT
         node = Node(
@@ -129,7 +130,7 @@ class Shaper:
             description="" if description == text else description,
             hint=item.hint,
             id=item.id,
-            kind=item.kind.name.lower(),
+            kind=TEXT_AREA if many_lines else item.kind.name.lower(),
             value=value,
             clickable=role in (Role.ROW, Role.CELL) and item.has(State.SELECTABLE),
             disabled=role not in _INERT and not _usable(item),

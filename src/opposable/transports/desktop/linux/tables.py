@@ -52,7 +52,7 @@ async def _cell_in_view(table: Accessible, view: Rect) -> tuple[int, int]:
     x = view.left + min(40, view.width // 2)
     for y in (view.centre.y, view.top + min(40, view.height - 2)):
         cell = table.other(await table.call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0))
-        index = cell and await cell.call("Accessible", "GetIndexInParent")
+        index = await cell.call("Accessible", "GetIndexInParent") if cell else None
         if index is not None and index >= 0:
             row = await table.call("Table", "GetRowAtIndex", "i", index)
             column = await table.call("Table", "GetColumnAtIndex", "i", index)

@@ -1,4 +1,4 @@
-"""Reads a window's objects over AT-SPI, asking only for what is showing and what each role needs."""
+"""Reads a window's objects over AT-SPI, asking only for what shows and what each role needs."""
 
 import asyncio
 import re
@@ -47,38 +47,38 @@ class Walk:
         self._seen: set[str] = set()
 
     async def window(self, window: Accessible) -> None:
-        await self._visit(window, _ANYWHERE, 0)
+        await self._visit(window, window, _ANYWHERE, 0)
 
-    async def _visit(self, item: Accessible, clip: Rect, depth: int, placed: bool = False) -> bool:
-        """Whether to keep it. `placed`: it is off-screen in a table, which has given it a box."""
+    async def _visit(self, item: Accessible, parent: Accessible, clip: Rect, depth: int) -> bool:
+        """Whether to keep it."""
         if item.handle in self._seen:
             return False
         if len(self._seen) >= MAX_NODES or depth > MAX_DEPTH:
             self.cut_short = True
             return False
         self._seen.add(item.handle)
+        placed = depth > 0 and item.box is not None  # off-screen in a table, which gave it a box
         # GTK 4 answers slowly, and lists no hidden children.
         shown = self._gtk4 and self._known.get(item.handle, (None,))[0] in _STATELESS
         if not shown:
             item.states = states_of(await item.call("Accessible", "GetState"))
             shown = item.has(self._shown)
-        if not (shown or placed or (self._everything and clip is not _ANYWHERE)):
+        sought = self._everything and clip is not _ANYWHERE
+        if not (shown or placed or sought or parent.kind is Kind.SCROLL_PANE):
             return False
         extents = None if placed else item.extents()
         await self._identify(item)
         if extents:
             item.box = box_of(await extents)
-            item.height = height_of(await extents) if item.has(State.VISIBLE) else 0
-        if item.kind in TABLES and item.box is None and not item.height:
-            return False  # Qt calls the list of a closed drop-down showing
-        if clip is _ANYWHERE and item.box and max(item.box.right, item.box.bottom) < 0:
-            return False  # where Qt parks the docks that are behind a tab
+            item.height = height_of(await extents) if sought and item.has(State.VISIBLE) else 0
+        if item.kind is Kind.VIEWPORT and item.box is None and item.has(State.VISIBLE):
+            shown, item.box = True, parent.box  # GTK 3 takes a scrolled one to be out of view
+        if _is_clutter(item, scrolled=clip is not _ANYWHERE):
+            return False
         outside = item.box is not None and item.box.clip(clip).empty
         if item.kind in MENUS or (item.kind is Kind.COMBO_BOX and not outside):
             clip, outside = _ANYWHERE, False  # a pop-up may reach out of what scrolls
-        if item.kind is Kind.SEPARATOR or (outside and not self._everything):
-            return False
-        if not (shown or outside or placed or item.height):
+        if not (sought if outside else shown or placed or item.height):
             return False
         if item.kind in _SCROLLERS and item.box and not outside:
             clip = item.box.clip(clip)
@@ -123,9 +123,16 @@ class Walk:
     async def _descend(
         self, item: Accessible, children: list[Accessible], clip: Rect, depth: int
     ) -> None:
-        visits = [self._visit(child, clip, depth + 1, child.box is not None) for child in children]
+        visits = [self._visit(child, item, clip, depth + 1) for child in children]
         kept = [await visits[0]] if len(visits) == 1 else await asyncio.gather(*visits)
         item.children = [child for child, keep in zip(children, kept, strict=True) if keep]
+
+
+def _is_clutter(item: Accessible, scrolled: bool) -> bool:
+    if item.box is None:
+        return item.kind in TABLES and not item.height  # Qt's list of a closed drop-down
+    parked = not scrolled and max(item.box.right, item.box.bottom) < 0  # Qt's dock behind a tab
+    return parked or item.kind is Kind.SEPARATOR
 
 
 def _is_label(name: str | None) -> bool:

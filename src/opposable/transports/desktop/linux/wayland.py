@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
 
-from opposable.core.errors import Disconnected, OutcomeUnknown, Refused, Unsupported
+from opposable.core.errors import Disconnected, Refused, Unsupported
 from opposable.core.geometry import Rect, Size
 from opposable.core.tree import App, Node, Role, Tree
 from opposable.transports import primitives as p
@@ -97,10 +97,7 @@ class Wayland(Backend):
                 action = actions.reveal(trail)
             case _:
                 raise _missing("mouse gestures")
-        try:
-            self._accessibility.run(action)
-        except Silent:
-            raise OutcomeUnknown("The app did not answer the action.", "Look again.") from None
+        self._accessibility.act(action)
 
     def windows(self) -> Sequence[Window]:
         return [window for window, _, _ in self._open()]

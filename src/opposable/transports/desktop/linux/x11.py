@@ -116,7 +116,7 @@ class Windows:
         return Rect(corner.x, corner.y, corner.x + size.width, corner.y + size.height)
 
     def outlines(self, id: int) -> list[Rect]:
-        """What a toolkit may mean by a window's box: with the title bar, without, or less shadow."""
+        """What a toolkit may call a window's box: with the title bar, without, or unshadowed."""
         box = self.box(id)
         found = [box]
         for name, way in (("_NET_FRAME_EXTENTS", 1), ("_GTK_FRAME_EXTENTS", -1)):

@@ -82,7 +82,7 @@ class Xorg(Gestures):
         from PIL import Image
 
         with mss.MSS() as screen:
-            shot = screen.grab(tuple(self._last.area) if self._last else screen.monitors[0])
+            shot = screen.grab(self._last.area if self._last else screen.monitors[0])
         return Image.frombytes("RGB", shot.size, shot.raw, "raw", "BGRX")
 
     def windows(self) -> Sequence[Window]:
@@ -110,10 +110,10 @@ class Xorg(Gestures):
             self._reader.typed = time.monotonic() if isinstance(primitive, p.Type) else 0
 
     def directly(self, primitive: p.Primitive) -> None:
-        run = self._accessibility.run
         match primitive:
             case p.Select(node, option):
-                run(actions.choose(actions.lineage(self._reading.roots, node.handle)[0], option))
+                item = actions.lineage(self._reading.roots, node.handle)[0]
+                self._accessibility.act(actions.choose(item, option))
             case p.Reveal(node):
                 self._reveal(node)
             case p.Set("clipboard", text):
@@ -159,6 +159,7 @@ class Xorg(Gestures):
         self._strokes += 1
         if self._strokes > _BACKLOG:
             self._drain()
+            self._x.await_manager(PATIENCE)
         self._check_focus()
         self._input.stroke(key, modifiers, state)
         if key in ("enter", "escape", "tab"):
@@ -243,7 +244,11 @@ class Xorg(Gestures):
         window = last.tree.windows[0].bounds
         if any(o.popup and not o.own and o.box.area >= window.area for o in last.overlays):
             raise Refused(*COVERED)  # a lock screen takes the keys without taking the focus
-        if not self._x.has_focus(last.front):
+        # A new dialog takes its app's keys even before it has the focus.
+        new = set(self._x.stack()) - last.windows
+        if not self._x.has_focus(last.front) or any(
+            self._x.same_process(id, last.front) for id in new
+        ):
             raise Refused(*FOCUS_MOVED)
 
     def _drain(self) -> None:

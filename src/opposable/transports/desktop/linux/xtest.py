@@ -12,12 +12,24 @@ from opposable.transports.desktop.backend import Halt
 
 XK.load_keysym_group("xf86")
 _NAMES = {
-    "ctrl": "Control_L", "alt": "Alt_L", "shift": "Shift_L", "meta": "Super_L",
-    "enter": "Return", "backspace": "BackSpace", "space": "space", "search": "XF86_Search",
-    "page_up": "Prior", "page_down": "Next", "caps_lock": "Caps_Lock",
-    "volume_up": "XF86_AudioRaiseVolume", "volume_down": "XF86_AudioLowerVolume",
-    "mute": "XF86_AudioMute", "play_pause": "XF86_AudioPlay", "media_stop": "XF86_AudioStop",
-    "media_next": "XF86_AudioNext", "media_previous": "XF86_AudioPrev",
+    "ctrl": "Control_L",
+    "alt": "Alt_L",
+    "shift": "Shift_L",
+    "meta": "Super_L",
+    "enter": "Return",
+    "backspace": "BackSpace",
+    "space": "space",
+    "search": "XF86_Search",
+    "page_up": "Prior",
+    "page_down": "Next",
+    "caps_lock": "Caps_Lock",
+    "volume_up": "XF86_AudioRaiseVolume",
+    "volume_down": "XF86_AudioLowerVolume",
+    "mute": "XF86_AudioMute",
+    "play_pause": "XF86_AudioPlay",
+    "media_stop": "XF86_AudioStop",
+    "media_next": "XF86_AudioNext",
+    "media_previous": "XF86_AudioPrev",
 }
 MASKS = {"ctrl": X.ControlMask, "alt": X.Mod1Mask, "shift": X.ShiftMask, "meta": X.Mod4Mask}
 _HELD = sum(MASKS.values())
@@ -63,7 +75,7 @@ class Input:
         self._send(X.KeyPress, X.KeyRelease, self._find(keysym(key))[0], True)
 
     def await_idle_hands(self) -> int:
-        """A modifier that the person holds, say for the stop hotkey, would make keys into chords."""
+        """A modifier that the person holds, say for the stop hotkey, would turn keys to chords."""
         for _ in range(200):
             state = int(self._root.query_pointer().mask)
             if not state & _HELD:

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 _KEYS = {
     **{way: f"Arrow{way.title()}" for way in ("up", "down", "left", "right")},
-    "page_up": "PageUp", "page_down": "PageDown",
+    "page_up": "PageUp",
+    "page_down": "PageDown",
     **{f"f{number}": f"F{number}" for number in range(1, 13)},
     **{name: name.title() for name in ("ctrl", "alt", "shift", "meta", "enter", "escape", "tab")},
     **{name: name.title() for name in ("space", "backspace", "delete", "insert", "home", "end")},
@@ -97,6 +98,8 @@ class Native(Gestures):
         bounds = converter.place(box)
         try:
             children = converter.contents(element, box)
+            if app := element.parent():
+                converter.popups(app)
         except xa11y.AccessibilityNotEnabledError:
             children = ()
         node = Node(role, bounds, children=children) if children else pixels_only(role, bounds)
@@ -118,7 +121,7 @@ class Native(Gestures):
 
     @_explained()
     def windows(self) -> Sequence[Window]:
-        listed = {}
+        listed: dict[Window, xa11y.Element] = {}
         for app in xa11y.App.list():
             with contextlib.suppress(xa11y.PlatformError, xa11y.ActionNotSupportedError):
                 listed |= dict(_windows_of(app, app.is_foreground))
@@ -246,7 +249,12 @@ class Native(Gestures):
 
 def _windows_of(app: xa11y.App, foreground: bool) -> list[tuple[Window, xa11y.Element]]:
     pid = app.pid or 0
-    elements = [element for element in app.windows() if box_of(element) or element.minimized]
+    tops = [
+        element
+        for element in app.as_element().children()
+        if element.role in ("window", "dialog", "alert")
+    ]
+    elements = [element for element in tops if box_of(element) or element.minimized]
     front = max(elements, key=lambda e: (e.active, e.modal, not e.minimized), default=None)
     name = process_name(pid, app.name)
     # A title changes as one types, so a window is known by its process and its corner.

@@ -8,19 +8,36 @@ from opposable.transports.desktop.backend import (
     MAX_DEPTH,
     MAX_NODES,
     MAX_TEXT,
+    TEXT_AREA,
     hide_password,
     moved,
     union,
 )
 
 _ROLES = {
-    "button": Role.BUTTON, "link": Role.LINK, "tab": Role.TAB, "slider": Role.SLIDER,
-    "check_box": Role.CHECKBOX, "radio_button": Role.RADIO, "switch": Role.SWITCH,
-    "text_field": Role.FIELD, "text_area": Role.FIELD, "spin_button": Role.FIELD,
-    "static_text": Role.TEXT, "tooltip": Role.TEXT, "heading": Role.HEADING,
-    "list": Role.LIST, "table": Role.LIST, "list_item": Role.ROW, "table_row": Role.ROW,
-    "table_cell": Role.CELL, "menu_item": Role.ITEM, "tree_item": Role.ITEM,
-    "combo_box": Role.SELECT, "image": Role.IMAGE, "progress_bar": Role.PROGRESS,
+    "button": Role.BUTTON,
+    "link": Role.LINK,
+    "tab": Role.TAB,
+    "slider": Role.SLIDER,
+    "check_box": Role.CHECKBOX,
+    "radio_button": Role.RADIO,
+    "switch": Role.SWITCH,
+    "text_field": Role.FIELD,
+    "text_area": Role.FIELD,
+    "spin_button": Role.FIELD,
+    "static_text": Role.TEXT,
+    "tooltip": Role.TEXT,
+    "heading": Role.HEADING,
+    "list": Role.LIST,
+    "table": Role.LIST,
+    "list_item": Role.ROW,
+    "table_row": Role.ROW,
+    "table_cell": Role.CELL,
+    "menu_item": Role.ITEM,
+    "tree_item": Role.ITEM,
+    "combo_box": Role.SELECT,
+    "image": Role.IMAGE,
+    "progress_bar": Role.PROGRESS,
     "dialog": Role.DIALOG,
 }
 _VALUED = (Role.FIELD, Role.PASSWORD, Role.SELECT, Role.SLIDER, Role.PROGRESS)
@@ -62,6 +79,12 @@ class Converter:
                 break
             nodes += self._convert(child, view, depth + 1)
         return tuple(nodes)
+
+    def popups(self, app: xa11y.Element) -> None:
+        """A context menu belongs to the app, not to its window."""
+        for child in app.children():
+            if child.role == "menu":
+                self._convert(child, None, 0)
 
     def _convert(self, element: xa11y.Element, view: Rect | None, depth: int) -> tuple[Node, ...]:
         role, box = element.role, box_of(element)
@@ -117,7 +140,9 @@ class Converter:
             text="" if role is Role.GROUP and children else name,
             description="" if name or inert else element.description or "",
             id=str(raw.get("automation_id") or raw.get("ax_identifier") or ""),
-            kind="spin_button" if element.role == "spin_button" else next(filter(None, kinds), ""),
+            kind=element.role
+            if element.role in ("spin_button", TEXT_AREA)
+            else next(filter(None, kinds), ""),
             value=(value or "")[:MAX_TEXT] if role in _VALUED else None,
             clickable=role is Role.ROW,
             disabled=not (inert or element.enabled),

@@ -1,0 +1,85 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import opposable
+from tests.desktop import SYSTEM_PYTHON, headless_desktop, until
+
+
+class Form:
+    """`form_app.py`, running."""
+
+    def __init__(self, desktop, env=None):
+        self._log = desktop.home / "form.log"
+        script = Path(__file__).with_name("form_app.py")
+        self.process = desktop.start(SYSTEM_PYTHON, str(script), env=env)
+        desktop.await_window("Form")
+
+    def last(self, what):
+        """The app's own word on what last happened to a control."""
+        lines = self._log.read_text().splitlines() if self._log.exists() else []
+        return dict(map(json.loads, lines)).get(what)
+
+
+class Clipboard:
+    def __init__(self, desktop):
+        self._desktop = desktop
+
+    def copy(self, content, target="UTF8_STRING"):
+        path = self._desktop.folder / "copied"
+        path.write_text(content)
+        self._desktop.start("xclip", "-quiet", "-selection", "clipboard", "-t", target, str(path))
+        until(lambda: self.paste(target) == content)
+
+    def paste(self, target="UTF8_STRING"):
+        return self._desktop.run("xclip", "-o", "-selection", "clipboard", "-t", target)
+
+
+@pytest.fixture
+def desktop(monkeypatch, home):
+    """A desktop that is also this process's own, as it is for a user's terminal."""
+    with headless_desktop() as made:
+        for name in os.environ.keys() - made.env.keys():
+            monkeypatch.delenv(name)
+        for name, text in made.env.items():
+            monkeypatch.setenv(name, text)
+        monkeypatch.chdir(made.home)
+        yield made
+
+
+@pytest.fixture
+def computer(desktop):
+    with opposable.connect("desktop") as connection:
+        yield connection
+
+
+@pytest.fixture
+def start_form(desktop):
+    return lambda **env: Form(desktop, env)
+
+
+@pytest.fixture
+def form(start_form):
+    return start_form()
+
+
+@pytest.fixture
+def clipboard(desktop):
+    return Clipboard(desktop)
+
+
+@pytest.fixture
+def held(desktop):
+    """The keys and buttons that the X server has down."""
+    from Xlib.display import Display
+
+    display = Display()
+
+    def down():
+        buttons = display.screen().root.query_pointer().mask & 0x1F00
+        return buttons or any(display.query_keymap())
+
+    yield down
+    display.close()

@@ -1,0 +1,99 @@
+"""Each action, judged by what the app says happened to it."""
+
+import io
+
+from PIL import Image
+
+from tests.desktop import until
+
+AWKWARD = "'a' \"b\" $(id) %s \\n 你好 😀 שלום"
+
+
+def test_controls(desktop, computer, form):
+    listing = computer.look().text
+    for line in ("select Colour = Red", "switch Wi-Fi = off", "Never [disabled]", "Row 1\n"):
+        assert line in listing
+    assert "Row 20" not in listing
+
+    computer.do("tap", label="Wi-Fi")
+    computer.do("tap", label="Agree")
+    computer.do("select", label="Colour", value="Blue")
+    computer.do("select", label="Volume", value="4")
+    computer.do("drag", label="Parcel", to="Bin")
+    done = [form.last(what) for what in ("wifi", "agree", "colour", "volume", "drop")]
+    assert done == [True, True, "Blue", 4, True]
+    assert "from 0 to 10" in computer.do("select", label="Volume", value="11", check=False).text
+
+    computer.do("hover", label="Ask", expect="Opens a question")
+    dialog = computer.do("tap", label="Ask").text
+    assert "Really?" in dialog
+    assert "Agree" not in dialog
+    computer.do("tap", label="Yes")
+    assert form.last("answer") is True
+
+    assert "Select All" in computer.do("long_press", label="Name").text
+    computer.do("press", value="escape", gone="Select All")
+    computer.do("scroll", value="down", expect="Row 9")
+    computer.do("tap", label="Row 33")
+    assert form.last("row") == 33
+    assert "Did slow" in computer.do("tap", label="Slow").text
+
+    (desktop.home / "my report.txt").touch()
+    computer.do("upload", label="Attach", value="my report.txt", expect="Did attach")
+    assert form.last("attach") == str(desktop.home / "my report.txt")
+
+
+def test_text_arrives_exactly_and_the_clipboard_is_given_back(computer, form, clipboard):
+    computer.do("type", label="Name", value=AWKWARD)
+    assert form.last("name") == AWKWARD
+    assert clipboard.paste() == ""
+
+    page = "<b>mine</b>" * 60_000  # more than one X request holds
+    clipboard.copy(page, "text/html")
+    computer.do("type", label="Name", value="long " * 40)
+    assert form.last("name") == "long " * 40
+    assert clipboard.paste("text/html") == page
+
+    computer.do("type", label="Name", value="")
+    assert form.last("name") == ""
+    computer.do("set", value="clipboard=héllo")
+    assert clipboard.paste() == "héllo"
+    clipboard.copy("theirs")
+    assert "theirs" in computer.query("clipboard").text
+
+
+def test_a_password_is_typed_by_keys_and_never_shown(desktop, computer, form, home):
+    secret = "Sésame-" + "".join(map(chr, range(0x4E00, 0x4E28)))  # more than there are spare keys
+    answer = computer.do("type", label="Word", value=secret)
+    assert form.last("word") == secret
+    assert "Sésame" not in answer.text + computer.look().text
+    assert not [f for f in home.rglob("*") if f.is_file() and "Sésame".encode() in f.read_bytes()]
+    assert "U4E" not in desktop.run("xkbcomp", desktop.env["DISPLAY"], "-")
+
+
+def test_typing_is_right_with_caps_lock_and_other_layouts(desktop, computer, form):
+    desktop.run("xdotool", "key", "Caps_Lock")
+    computer.do("type", label="Name", value="MiXed 1!")
+    assert form.last("name") == "MiXed 1!"
+    assert "Caps Lock:   on" in desktop.run("xset", "q")
+    desktop.run("xdotool", "key", "Caps_Lock")
+
+    desktop.run("setxkbmap", "fr")
+    computer.do("type", label="Name", value="qwerty@1")
+    assert form.last("name") == "qwerty@1"
+
+    desktop.run("setxkbmap", "us,ru", "-option", "grp:sclk_toggle")
+    desktop.run("xdotool", "key", "78")  # Scroll Lock
+    computer.do("type", label="Name", value="plain")
+    assert form.last("name") == "plain"
+
+
+def test_the_screen_is_the_front_windows_monitor(desktop, computer, form):
+    desktop.run("xrandr", "--setmonitor", "left", "640/100x800/100+0+0", "screen")
+    desktop.run("xrandr", "--setmonitor", "right", "640/100x800/100+640+0", "none")
+    desktop.run("xdotool", "getactivewindow", "windowmove", "--sync", "700", "100")
+    look = computer.look(image=True)
+    assert look.screen.size == Image.open(io.BytesIO(look.image)).size == (640, 800)
+    agree = next(element for element in look.screen.elements if element.label == "Agree")
+    computer.do("tap", at=agree.point)
+    assert until(lambda: form.last("agree"))

@@ -1,0 +1,94 @@
+"""Wayland's and xa11y's backends, as far as they go on an X11 desktop."""
+
+import pytest
+
+import opposable
+from opposable.core.context import Context
+from opposable.core.errors import Refused
+from opposable.core.tree import Role
+from opposable.transports import primitives as p
+from opposable.transports.desktop.installed import installed
+from opposable.transports.desktop.transport import DesktopTransport
+from tests.desktop import until
+
+
+def test_under_wayland_accessibility_alone_does_what_it_can(form, monkeypatch):
+    monkeypatch.delenv("DISPLAY")
+    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
+    monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+    with opposable.connect("desktop") as computer:
+        assert "Wayland" in computer.look().text
+        computer.do("type", label="Name", value="2027 你好")
+        computer.do("tap", label="Agree")
+        computer.do("select", label="Colour", value="Blue")
+        computer.do("scroll", value="down", expect="Row 9")
+        computer.do("tap", label="Ask", expect="Really?")
+        computer.do("tap", label="Yes", expect="Did answer")
+        assert "X11 session" in computer.do("press", value="ctrl+s", check=False).text
+    done = [form.last(what) for what in ("name", "agree", "colour", "answer")]
+    assert done == ["2027 你好", True, "Blue", True]
+
+
+class ThroughXa11y(DesktopTransport):
+    def backend(self, session):
+        return "xa11y"
+
+
+def test_the_backend_of_windows_and_macos(desktop, form, clipboard, held):
+    for module in ("xa11y", "copykitten", "pynput.mouse"):
+        pytest.importorskip(module)
+    transport = ThroughXa11y("", Context.current())
+
+    def find(**fields):
+        def search():
+            nodes = transport.read().walk()
+            return next((n for n in nodes if all(getattr(n, k) == v for k, v in fields.items())), 0)
+
+        return until(search)
+
+    try:
+        transport.open()
+        agree = find(text="Agree")
+        assert (agree.role, agree.checked) == (Role.CHECKBOX, False)
+        assert transport.capture().size == transport.read().size
+        transport.perform(p.Tap(agree.bounds.centre, agree))
+        find(text="Agree", checked=True)
+
+        clipboard.copy("mine")
+        for role, what, text in ((Role.FIELD, "name", "你好 ada"), (Role.PASSWORD, "word", "Abc1")):
+            field = find(role=role)
+            transport.perform(p.Type(text, field.bounds.centre, field))
+            until(lambda: form.last(what) == text)  # noqa: B023
+        assert find(role=Role.PASSWORD).value == "••••"
+        assert clipboard.paste() == "mine"
+
+        transport.perform(p.Select(find(role=Role.SLIDER), "3"))
+        transport.perform(p.Drag(find(text="Parcel").bounds.centre, find(text="Bin").bounds.centre))
+        until(lambda: (form.last("volume"), form.last("drop")) == (3, True))
+        assert not held()
+        view = find(scrollable=True)
+        transport.perform(p.Scroll(view.bounds.centre, view.bounds.centre._replace(y=0), view))
+        find(text="Row 7")
+
+        ask = find(text="Ask")
+        transport.perform(p.Tap(ask.bounds.centre, ask))
+        with pytest.raises(Refused, match="focus"):
+            until(lambda: transport.perform(p.Press("shift")))
+        find(text="Yes")
+        assert transport.read().windows[0].role is Role.DIALOG
+    finally:
+        transport.close()
+
+
+@pytest.mark.parametrize(
+    ("platform", "path", "variable"),
+    [
+        ("darwin", "Applications/Utilities/My Notes.app", "HOME"),
+        ("win32", "Microsoft/Windows/Start Menu/Programs/Office/My Notes.lnk", "APPDATA"),
+    ],
+)
+def test_apps_are_found_where_each_system_keeps_them(tmp_path, platform, path, variable):
+    (tmp_path / path).mkdir(parents=True)
+    programs = installed({variable: str(tmp_path)}, platform)
+    [notes] = [program for program in programs if program.app.name == "My Notes"]
+    assert notes.command[-1] == str(tmp_path / path)
