@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import opposable
 from tests.doors import end_host
+from tests.phones import free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +16,7 @@ def home(tmp_path_factory, monkeypatch):
     """Every test has a home of its own, and so a host of its own, ended afterwards."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("OPPOSABLE_HOME", str(folder))
+    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(free_port()))  # not the user's own phones
     yield folder
     end_host(folder)
 

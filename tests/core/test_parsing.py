@@ -32,7 +32,7 @@ def test_what_has_one_meaning_is_forgiven():
     ],
 )
 def test_a_bad_step_is_named_before_any_runs(step, cause):
-    with pytest.raises(UsageError, match="Nothing was done. Step 2") as caught:
+    with pytest.raises(UsageError, match=r"Nothing was done\. Step 2") as caught:
         parse_steps([{"action": "press", "value": "back"}, step])
     assert cause in str(caught.value)
 

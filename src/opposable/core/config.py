@@ -6,16 +6,20 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from opposable.core.errors import UsageError
 from opposable.core.home import Home
 
 MAX_BYTES = 1 << 20
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# Cursor writes ${env:VAR} and Claude Code ${VAR:-default}; entries are pasted from both.
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+Count = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -42,6 +46,7 @@ class Desktop(Section, frozen=True):
 
 class Ios(Section, frozen=True):
     wda: dict[str, str] = {}  # UDID, or any name for a real iPhone, to WebDriverAgent's URL
+    timeout_secs: Seconds = 30
 
 
 class Appium(Section, frozen=True):
@@ -55,7 +60,8 @@ class Appium(Section, frozen=True):
     region: str = ""
     cloud: str = ""
     project: str = ""
-    idle_secs: float = 300
+    idle_secs: Seconds = 300
+    timeout_secs: Seconds = 30  # for one command, before the link's latency is added
 
 
 class Model(Section, frozen=True):
@@ -65,7 +71,7 @@ class Model(Section, frozen=True):
     model_name: str = ""
     temperature: float | None = None
     vision: bool | None = None
-    timeout_secs: float = 120
+    timeout_secs: Seconds = 120
 
 
 class Models(Section, frozen=True):
@@ -75,10 +81,12 @@ class Models(Section, frozen=True):
 
 
 class Agent(Section, frozen=True):
-    max_steps: int = 100
-    max_tokens: int = 2_000_000
-    tool_timeout_secs: float = 30
-    shell_timeout_secs: float = 120
+    max_steps: Count = 100
+    max_tokens: Count = 2_000_000
+    tool_timeout_secs: Seconds = 30
+    shell_timeout_secs: Seconds = 120
+    start_timeout_secs: Seconds = 60  # an MCP server's
+    learn: bool = True
 
 
 class McpServer(Struct, frozen=True, omit_defaults=True):
@@ -92,7 +100,7 @@ class McpServer(Struct, frozen=True, omit_defaults=True):
     headers: dict[str, str] = {}
     type: str = ""
     disabled: bool = False
-    timeout_secs: float | None = None
+    timeout_secs: Seconds | None = None
 
 
 class Droid(Section, frozen=True):
@@ -102,8 +110,8 @@ class Droid(Section, frozen=True):
     default_model: str = ""
     additional_args: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()  # where tasks may run; empty means anywhere
-    timeout_secs: float | None = None
-    max_timeout_secs: float | None = None
+    timeout_secs: Seconds | None = None
+    max_timeout_secs: Seconds | None = None
 
 
 class Config(Section, frozen=True):
@@ -112,7 +120,7 @@ class Config(Section, frozen=True):
     secrets: dict[str, str] | tuple[str, ...] = ()  # values by name, or environment variables
     deny: Deny = Deny()
     origins: tuple[str, ...] = ()
-    journal_mb: float = 1024
+    journal_mb: Annotated[float, Meta(gt=0)] = 1024
     ocr_models: str = ""
     practice: dict[str, float | bool | str] = {}
     browser: Browser = Browser()
@@ -177,7 +185,7 @@ def unset_variable(text: str) -> str | None:
 def _expand(value: Any, env: Mapping[str, str]) -> Any:
     # An unset variable stays as written: a missing model key must not stop `look`.
     if isinstance(value, str):
-        return _VARIABLE.sub(lambda found: env.get(found[1], found[0]), value)
+        return _VARIABLE.sub(lambda at: env.get(at[1], at[0] if at[2] is None else at[2]), value)
     if isinstance(value, list):
         return [_expand(item, env) for item in value]
     if isinstance(value, dict):

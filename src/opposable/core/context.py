@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from opposable.core.config import Config, load_config, unset_variable
+from opposable.core.config import Config, config_path, load_config, unset_variable
 from opposable.core.home import Home
 
 
@@ -14,10 +14,11 @@ class Context(Struct, frozen=True):
     config: Config
     env: dict[str, str]
     cwd: str
+    config_file: str = ""
 
     @classmethod
     def current(cls, config: str | Path | None = None) -> "Context":
-        return cls(load_config(config), dict(os.environ), os.getcwd())
+        return cls(load_config(config), dict(os.environ), os.getcwd(), str(config_path(config)))
 
     @property
     def home(self) -> Home:

@@ -9,6 +9,7 @@ import msgspec
 
 from opposable.core.context import Context
 from opposable.core.records import Request
+from opposable.core.selector import literal
 
 MASK = "•••"
 MAX_BODY = 64 * 1024
@@ -42,7 +43,7 @@ class Masker:
         if len(secret) < MIN_SECRET or secret in self._shown:
             return False
         forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
-        shown = dict.fromkeys(forms, shown_as) | self._shown
+        shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown
         self._shown = shown
         self._pattern = re.compile("|".join(map(re.escape, sorted(shown, key=len, reverse=True))))
         return True
@@ -67,8 +68,8 @@ class Masker:
     def _within(self, value: Any) -> Any:
         if type(value) is str:
             return self.text(value)
-        if type(value) is tuple:
-            return tuple(map(self._within, value))
+        if type(value) in (tuple, list):
+            return type(value)(map(self._within, value))
         if type(value) is dict:
             return {key: self._within(item) for key, item in value.items()}
         if isinstance(value, msgspec.Struct):

@@ -72,6 +72,9 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     kind: str = ""
     row: str = ""
     selectors: tuple[Selector, ...] = ()  # each picked just this element; steadiest first
+    filled: int = 0  # the length of a field's content before the step
+    checked: bool | None = None  # after the step, if the step changed it
+    others: tuple[str, ...] = ()  # the labels of the nearest other controls
 
 
 class StepRecord(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -95,7 +98,8 @@ class StepRecord(Struct, frozen=True, omit_defaults=True, kw_only=True):
     reason: str = ""  # the model's
     told: str = ""  # exactly what the client was answered, on the last step of a call
     change: str = ""  # this step's own diff
-    appeared: tuple[str, ...] = ()  # texts, as the tree has them
+    appeared: tuple[str, ...] = ()  # the tree's own texts: headings, plain text, then controls'
+    plain: int = 0  # how many of those are not controls'
     vanished: tuple[str, ...] = ()
     events: tuple[Event, ...] = ()
     before: str = ""  # screenshots, by their names in the journal
@@ -151,6 +155,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     whole: bool = False  # `text` holds the whole screen, so no earlier answer is needed to read it
     screen: ScreenView | None = None
     steps: tuple[StepRecord, ...] = ()
+    problem: tuple[str, str] | None = None  # the cause and the cure of the step that failed
 
     def __str__(self) -> str:
         return self.text

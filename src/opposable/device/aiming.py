@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from opposable.core.errors import Disconnected, NotFound, OpposableError, Refused
 from opposable.core.geometry import Point, Rect
+from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Node, Role
 from opposable.device import eyes
@@ -19,10 +20,11 @@ from opposable.device.sight import Sight
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
 from opposable.screen.labels import match_label, nearest
+from opposable.screen.layout import side_by_side
 from opposable.screen.listing import describe, quote
 from opposable.screen.numbering import words
-from opposable.screen.selecting import describe_selector, select
-from opposable.screen.ticking import shape
+from opposable.screen.selecting import describe_selector, select, sought_text
+from opposable.screen.ticking import shape, steady
 from opposable.transports.primitives import Reveal
 
 PICTURE = "image:"
@@ -86,6 +88,15 @@ class Aiming:
             element = self._reveal(element, target, prefer)
         if usable and "disabled" in element.states and not target.selector:
             raise Refused(f"{describe(element)} is disabled.", "Do first whatever enables it.")
+        node = element.node
+        bare = node.scrollable and not (node.clickable or node.long_clickable or element.texts)
+        if (
+            usable
+            and bare
+            and element.role not in (Role.FIELD, Role.SELECT)
+            and not target.selector
+        ):
+            raise Refused(f"{describe(element)} only scrolls.", "Pick something inside it.")
         point = element.point or (None if usable else element.bounds.centre)
         if point is None:
             cure = "Hide the keyboard" if self._screen.tree.keyboard else "Close what covers it"
@@ -141,7 +152,9 @@ class Aiming:
                     raise Refused(cause, "Give a number or a label, not both.") from None
             return element
         if target.selector:
-            return self._selected(target, _SELECTOR_TIMEOUT if timeout is None else timeout)
+            return self._selected(
+                target.selector, _SELECTOR_TIMEOUT if timeout is None else timeout
+            )
         label = target.label or ""
         if label.startswith(PICTURE):
             return self._pictured(label.removeprefix(PICTURE))
@@ -204,22 +217,25 @@ class Aiming:
         now = sight.numbering.successor(held, self._screen)
         return now if now and sight.numbering.ticking.same(words(held), words(now)) else None
 
-    def _selected(self, target: Target, timeout: float) -> Element:
-        selector = target.selector
-        assert selector
-        element = select(self._screen, selector)
-        if element is None and timeout:
-            screen, _ = self._settler.settle(
-                self._caller.check,
-                0,
-                lambda reading: select(self._sight.adopt(reading), selector) is not None,
-                timeout,
-            )
+    def _selected(self, selector: Selector, timeout: float) -> Element:
+        sight = self._sight
+        reveals = Reveal in sight.transport.primitives
+
+        def ready(screen: Screen) -> bool:
             element = select(screen, selector)
-        if element is None:
-            near = "; ".join(
-                map(describe, nearest(self._screen, selector.text or selector.id or ""))
+            return bool(element and (element.point or reveals))
+
+        def anywhere() -> Element | None:
+            return select(self._screen, selector) or (
+                select(sight.survey(), selector) if reveals else None
             )
+
+        element = anywhere()
+        if timeout and not (element and (element.point or reveals)):
+            self._settler.settle(self._caller.check, 0, lambda r: ready(sight.adopt(r)), timeout)
+            element = anywhere()
+        if element is None:
+            near = "; ".join(map(describe, nearest(self._screen, sought_text(selector))))
             cause = f"Nothing matches {describe_selector(selector)}."
             raise NotFound(cause, f"Nearest: {near}" if near else "")
         return element
@@ -271,7 +287,20 @@ def _lookup(screen: Screen, target: Target, prefer: frozenset[Role]) -> Element 
 def _replaced(known: Screen, now: Screen, element: Element) -> bool:
     """Whether a lookalike may have taken the element's place, as "Next" does on the next page."""
     was = by_number(known, element.number)
-    if known is now or (was and was.node.handle and was.node.handle == element.node.handle):
+    if known is now or was is None:
+        return False
+    beside = _level_with(was, known)
+    if beside and not beside & _level_with(element, now):  # a lone row, which no list gives away
+        return True
+    if was.node.handle and was.node.handle == element.node.handle:
         return False
     old, new = ({shape(e.label) for e in one.elements if not e.control} for one in (known, now))
-    return bool(was) and 2 * len(old & new) < len(old) and bool(new - old)
+    return 2 * len(old & new) < len(old) and bool(new - old)
+
+
+def _level_with(element: Element, screen: Screen) -> set[str]:
+    return {
+        steady(one.label)
+        for one in screen.elements
+        if not one.control and one.point and side_by_side(one.bounds, element.bounds)
+    }

@@ -22,7 +22,7 @@ from opposable.safety.deny import check_app
 from opposable.screen.element import Screen
 from opposable.screen.listing import found, render, render_found
 from opposable.screen.numbering import Numbering
-from opposable.transports.contract import Transport
+from opposable.transports.contract import Topic, Transport
 
 
 class Device:
@@ -69,7 +69,8 @@ class Device:
         text, whole = self._tell(caller, taken, len(steps), error)
         taken[-1].write(text)
         records = tuple(notes.record for notes in taken)
-        return Answer(text, error is None, self.name, whole=whole, steps=records)
+        problem = self._books.masker.within((error.cause, error.cure)) if error else None
+        return Answer(text, not error, self.name, whole=whole, steps=records, problem=problem)
 
     def query(self, caller: Caller, what: str, about: str) -> Answer:
         started, books = time.time(), self._books
@@ -84,6 +85,12 @@ class Device:
         """The screen, unmasked, and the platform's name: what a flow decides by."""
         with self._open(caller) as sight:
             return sight.look(), sight.transport.platform
+
+    def state(self, caller: Caller, topic: Topic | None, about: str) -> Sequence[str]:
+        """For flows, unrecorded. It also brings the journal's requests up to date."""
+        with self._open(caller) as sight:
+            self._news(sight)
+            return sight.transport.query(topic, about) if topic else ()
 
     def screenshot(self, caller: Caller) -> bytes:
         with self._open(caller) as sight:

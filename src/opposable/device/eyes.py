@@ -60,14 +60,17 @@ def with_words(screen: Screen, image: "Image", areas: Sequence[Rect], context: C
     known += [one.bounds for one in screen.elements if one.role in (Role.FIELD, Role.PASSWORD)]
     known += [window.bounds for window in tree.windows if window.role is Role.KEYBOARD]
     words = []
-    for area in areas:
+    above: list[Rect] = []
+    for area in reversed(areas):  # from the top, since what lies beneath shows only in part
         crop = _crop(image, tree, area)
         if area.empty or is_blank(crop):
             continue
         for text, box in read_text(crop, context):
             bounds = _placed(box, crop, area)
-            if not any(other.holds(bounds.centre) for other in known):
+            hidden = any(not bounds.clip(other).empty for other in above)
+            if not hidden and not any(other.holds(bounds.centre) for other in known):
                 words.append(Node(Role.TEXT, bounds, text, clickable=True, from_pixels=True))
+        above.append(area)
     if not words:
         return tree
     windows = list(tree.windows) or [Node(Role.WINDOW, Rect(0, 0, *tree.size))]

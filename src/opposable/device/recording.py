@@ -1,5 +1,6 @@
 """Writes each step to the journal: before it is sent, and again when it has ended."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,13 +25,12 @@ from opposable.device.aiming import Aim
 from opposable.device.caller import Caller
 from opposable.device.entry import focused_field
 from opposable.device.showing import masked
+from opposable.device.traits import only_in, traits_of, with_outcome
 from opposable.journal.journal import Journal
 from opposable.screen.diff import diff
 from opposable.screen.element import Screen
-from opposable.screen.selecting import describe_selector, selectors_for
+from opposable.screen.selecting import describe_selector
 from opposable.transports.primitives import Primitive
-
-_MOST_TEXTS = 40
 
 
 @dataclass
@@ -62,6 +62,7 @@ class StepNotes:
         self.action = step.action
         self.before: Screen | None = None
         self.sent = False
+        self._aim: Aim | None = None
         self.visible = True  # a change was to be expected
         self.events: list[Event] = []
         self.requests: list[Request] = []
@@ -101,21 +102,22 @@ class StepNotes:
 
     def aimed(self, screen: Screen, target: Aim | None, to: Aim | None) -> None:
         self.begin(screen)
+        self._aim = target
         field = focused_field(screen)
         if self.action is Action.PRESS and field and field.role is Role.PASSWORD:
             self._hidden = len(self._step.value or "") == 1
         self.record = replace(
             self.record,
-            target=_traits(screen, target),
-            to=_traits(screen, to),
+            target=traits_of(screen, target),
+            to=traits_of(screen, to),
             before=self._keep(screen),
         )
 
     def typing(self, text: str, secret: bool, certain: bool) -> None:
-        named = text != self._step.value and not secret  # it is typed as `${NAME}`
-        whole_name = (self._step.value or "").startswith("${") and text != self._step.value
-        self._hidden = not (named or whole_name) and (secret or not certain)
-        self._step = replace(self._step, secret=secret)
+        listed = text != self._step.value
+        by_name = listed and re.fullmatch(r"\$\{\w+\}\s*", self._step.value or "")
+        self._hidden = not by_name and (secret or not certain)
+        self._step = replace(self._step, secret=secret or listed)
         if secret and self._books.masker.learn(text.rstrip("\r\n\t")):
             self._books.journal.scrub(self._caller.run, self._books.masker)
 
@@ -147,11 +149,15 @@ class StepNotes:
         )
         if self.before and after and after is not self.before:
             old, new = (masked(screen, self._books.masker) for screen in (self.before, after))
+            values = self.action is not Action.TYPE
+            appeared, plain = only_in(new, old, values)
             self.record = replace(
                 self.record,
                 change=diff(old, new),
-                appeared=_only_in(new, old),
-                vanished=_only_in(old, new),
+                appeared=appeared,
+                plain=plain,
+                vanished=only_in(old, new, values)[0],
+                target=with_outcome(self.record.target, self._aim, after),
             )
 
     def write(self, told: str = "") -> StepRecord:
@@ -186,25 +192,3 @@ def _name(target: Target | None, traits: Traits | None) -> str:
     if target.selector:
         return describe_selector(target.selector)
     return str(target.element or repr(target.label))
-
-
-def _traits(screen: Screen, aim: Aim | None) -> Traits | None:
-    element = aim and aim.element
-    if not element:
-        return None
-    return Traits(
-        element.role,
-        element.label,
-        element.bounds.scaled(1 / screen.scale),
-        next(iter(element.texts), ""),
-        element.node.id,
-        element.node.kind,
-        " · ".join(element.row),
-        selectors_for(screen, element),
-    )
-
-
-def _only_in(screen: Screen, other: Screen) -> tuple[str, ...]:
-    others = {text for element in other.elements for text in element.texts}
-    texts = (text for element in screen.elements for text in element.texts if text not in others)
-    return tuple(dict.fromkeys(texts))[:_MOST_TEXTS]

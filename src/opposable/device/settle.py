@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from opposable.core.tree import Role
 from opposable.device.sight import Reading, Sight
 from opposable.screen.element import Element, Screen
-from opposable.screen.ticking import altered, shape, texts_of, timelike
+from opposable.screen.ticking import altered, shape, steady, texts_of
 
 _SLICE = 0.05  # the longest that a stop or a cancellation goes unnoticed
 _COUNTER = 4  # changes after which a text is taken for a counter or a spinner
@@ -82,18 +82,18 @@ class Settler:
             if element.role is Role.STATUS:
                 continue
             key = (element.role, element.node.id, shape(element.label))
-            steady = element.role is not Role.PROGRESS and key not in self._restless
-            outline.add((key, _looks(element, counters) if steady else None))
+            counts = element.role is not Role.PROGRESS and key not in self._restless
+            outline.add((key, _looks(element, counters) if counts else None))
         return outline
 
 
 def _looks(element: Element, counters: Counter[str]) -> Hashable:
-    def steady(text: str) -> str:
-        return shape(text) if timelike(text) or counters[shape(text)] >= _COUNTER else text
+    def still(text: str) -> str:
+        return shape(text) if counters and counters[shape(text)] >= _COUNTER else steady(text)
 
     typed = element.role in _TYPED
-    value = element.value if typed else element.value and steady(element.value)
-    texts = tuple(map(steady, element.texts))
+    value = element.value if typed else element.value and still(element.value)
+    texts = tuple(map(still, element.texts))
     states = tuple(state for state in element.states if typed or state != "focused")
     place = element.bounds if texts == element.texts else element.bounds.top
     return texts, value, states, place

@@ -17,7 +17,7 @@ from opposable.core.errors import (
 from opposable.core.records import Event, Happening, Request
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role
-from opposable.device import entry
+from opposable.device import entry, eyes
 from opposable.device.aiming import Aim, Aiming
 from opposable.device.caller import Caller
 from opposable.device.expecting import unmet
@@ -27,23 +27,25 @@ from opposable.device.recording import StepNotes
 from opposable.device.settle import Settler
 from opposable.device.sight import Reading, Sight
 from opposable.safety.deny import check_app
-from opposable.screen.element import Screen
+from opposable.screen.element import Element, Screen
 from opposable.screen.listing import describe, quote, render
-from opposable.screen.ticking import shape, timelike
+from opposable.screen.ticking import steady
 from opposable.transports import primitives as p
 
 EXPECT_SECS = 5.0
 WAIT_SECS = 10.0
 SCROLL_SECS = 30.0
 READ_BACK_SECS = 1.5
+CARET_SECS = 1.0  # one blink, at least
 
 _PREFERRED = {
     Action.TYPE: entry.FIELDS,
     Action.SELECT: frozenset((Role.SELECT, Role.SLIDER)),
     Action.UPLOAD: frozenset((Role.FILE,)),
 }
-_NEEDS_NO_TOUCH = (Action.SCROLL, Action.HOVER, Action.PINCH)
+_NEEDS_NO_TOUCH = (Action.SCROLL, Action.SWIPE, Action.HOVER, Action.PINCH)
 _NOT_FIELDS = (Role.BUTTON, Role.LINK, Role.CHECKBOX, Role.RADIO, Role.SWITCH, Role.TAB, Role.ITEM)
+_BEYOND = {"up": "above", "down": "below", "left": "left", "right": "right"}
 _UNSEEN = ("clipboard", "location", "permission", "keychain", "media")  # settings
 
 
@@ -105,8 +107,9 @@ class Stepping:
             primitive = replace(primitive, count=1)
         self._send(primitive)
         unseen = isinstance(primitive, p.Set) and primitive.name in _UNSEEN
-        self._notes.visible = not (unseen or isinstance(primitive, p.Install))
-        screen = self._settle(plan.step, EXPECT_SECS, awaits_change=self._notes.visible)
+        unseen = unseen or isinstance(primitive, p.Install)
+        self._notes.visible = not (unseen or isinstance(primitive, p.Stop | p.Reset))
+        screen = self._settle(plan.step, EXPECT_SECS, awaits_change=not unseen)
         if isinstance(primitive, p.Launch | p.Open):
             check_app(screen.tree.app, plan.context.config.deny)
 
@@ -125,12 +128,17 @@ class Stepping:
             return self._act(plan)
         deadline = time.monotonic() + (SCROLL_SECS if step.timeout is None else step.timeout)
         self._notes.visible = False
+        stuck = 0
         while problem := unmet(step, plan.screen, ()):
             if time.monotonic() > deadline:
                 raise Unmet(problem, "The time ran out before the end: scroll again.")
-            self._send(primitive_for(plan))
+            primitive = primitive_for(plan)
+            self._send(primitive)
             screen, _ = self._settler.settle(self._caller.check, self._transport.pace.patience)
-            if _layout(screen) == _layout(plan.screen):
+            # A blank stretch looks like the end, unless the platform says that more lies beyond.
+            node = primitive.node if isinstance(primitive, p.Scroll) else None
+            stuck = stuck + 1 if _layout(screen) == _layout(plan.screen) else 0
+            if stuck > (1 if node and _BEYOND[plan.value] in node.beyond else 0):
                 raise Unmet(problem, f"It scrolls no further {plan.value}.")
             plan = replace(plan, screen=screen)
         return None
@@ -138,12 +146,14 @@ class Stepping:
     def _type(self, plan: Plan) -> None:
         aim = plan.target
         field = aim.element if aim else entry.focused_field(plan.screen)
-        if aim and aim.direct and field and field.role in _NOT_FIELDS:
+        if aim and aim.direct and field and (field.role in _NOT_FIELDS or not field.control):
             raise Refused(f"{describe(field)} takes no text.", "Name a field, or tap it instead.")
         field = field if field and field.role in entry.FIELDS else None
         text = entry.fill_secrets(plan.step, plan.context)
         secret = plan.step.secret or bool(field and entry.holds_secrets(field))
         self._notes.typing(text, secret, certain=field is not None)
+        if aim and not field and aim.element and aim.element.node.from_pixels:
+            self._focus_by_eye(aim, aim.element, plan.screen)
         node = aim.node if aim else field.node if field else None
         self._send(p.Type(text, aim.point if aim else None, node, secret or text != plan.value))
 
@@ -166,6 +176,22 @@ class Stepping:
                 raise Unmet("Nothing shows the typed text.", "Give the field as the target.")
             self._notes.remark("No field could be read back.")
         self._wait(replace(plan, screen=screen), EXPECT_SECS)
+
+    def _focus_by_eye(self, aim: Aim, word: Element, screen: Screen) -> None:
+        """A caption takes no focus, and the text would replace that of whichever field has it."""
+        line = word.bounds._replace(left=eyes.front(screen).left, right=eyes.front(screen).right)
+
+        def glance() -> int:
+            return eyes.fingerprint(self._transport.capture(), screen.tree, [line])
+
+        before, deadline = glance(), time.monotonic() + CARET_SECS
+        self._send(p.Tap(aim.point))
+        while glance() == before:
+            if time.monotonic() > deadline:
+                cause = f"{describe(word)} shows no caret when tapped, so nothing was typed."
+                raise Unmet(cause, "If it is a caption, give at: [x, y] of the box beside it.")
+            self._caller.check()
+            self._caller.cancelled.wait(self._transport.pace.poll)
 
     def _select(self, plan: Plan) -> None:
         node = plan.aim.node
@@ -247,9 +273,10 @@ def _layout(screen: Screen) -> object:
     return [
         (
             one.role,
+            one.node.beyond,
             one.bounds.top,
             one.bounds.left,
-            shape(one.label) if timelike(one.label) else one.label,
+            steady(one.label),
         )
         for one in screen.elements
     ]

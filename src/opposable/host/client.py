@@ -116,6 +116,10 @@ class Client:
 
         return self._call(m.Observe(device), tuple[Screen, str])
 
+    def state(self, topic: str = "", about: str = "", device: str = "") -> list[str]:
+        """A transport's own answer, unrecorded. With no `topic`, only journals new requests."""
+        return self._call(m.State(device, topic=topic, about=about), list[str])
+
     def screenshot(self, device: str = "") -> bytes:
         """A plain JPEG in the public space, unrecorded."""
         return self._call(m.Screenshot(device), bytes)

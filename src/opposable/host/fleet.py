@@ -16,7 +16,7 @@ from opposable.core.records import DeviceInfo
 from opposable.device.device import Device
 from opposable.device.recording import Books
 from opposable.host.session import Session
-from opposable.transports.registry import platforms, transport_class
+from opposable.transports.registry import platform_of, platforms, transport_class
 
 T = TypeVar("T")
 _DISCOVERY_SECS = 15
@@ -86,8 +86,8 @@ class Fleet:
             return list(self._stations.values())
 
     def station(self, name: str, context: Context) -> Station:
-        platform, _, address = (name or self._only_phone(context)).strip().partition(":")
-        platform = platform.lower()
+        name = name or self._only_phone(context)
+        platform, address = platform_of(name), name.strip().partition(":")[2]
         kind = transport_class(platform)
         address, place = kind.identify(address, context)
         name = f"{platform}:{address}" if address else platform

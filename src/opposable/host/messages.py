@@ -61,6 +61,11 @@ class Observe(OnDevice, frozen=True):
     pass
 
 
+class State(OnDevice, frozen=True):
+    topic: str = ""
+    about: str = ""
+
+
 class Screenshot(OnDevice, frozen=True):
     pass
 
@@ -141,6 +146,7 @@ Call = (
     | Do
     | Query
     | Observe
+    | State
     | Screenshot
     | Lease
     | Release

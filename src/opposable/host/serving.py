@@ -25,6 +25,8 @@ from opposable.host.link import Link
 from opposable.host.session import MODELS, drain
 from opposable.host.state import Host
 from opposable.safety.stop import check_running
+from opposable.transports.contract import Topic
+from opposable.transports.registry import platform_of, transport_class
 
 T = TypeVar("T")
 STEERING = ">>> The user says:"  # no screen's text can start a line like this
@@ -83,6 +85,11 @@ class Conversation:
     @_handle.register
     def _(self, call: m.Observe) -> object:
         return self._work(call, Device.observe)
+
+    @_handle.register
+    def _(self, call: m.State) -> object:
+        topic = Topic(call.topic) if call.topic else None
+        return self._work(call, lambda device, caller: device.state(caller, topic, call.about))
 
     @_handle.register
     def _(self, call: m.Screenshot) -> bytes:
@@ -185,15 +192,15 @@ class Conversation:
         # Commands share a session, and each one's --device is meant for that very call.
         named = hello.device if session.kind == "cli" else ""
         name = call.device or named or session.last or hello.device or config.device
-        station = self._host.fleet.station(name, self._context)
-        platform = station.device.name.partition(":")[0]
-        chosen = {one.partition(":")[0].lower() for one in (hello.device, config.device)}
-        allowed = session.kind not in MODELS or platform in chosen or config.allow_desktop
-        if station.private and not allowed:
+        platform = platform_of(name)
+        chosen = platform in map(platform_of, (hello.device, config.device))
+        allowed = session.kind not in MODELS or chosen or config.allow_desktop
+        if name and transport_class(platform).private and not allowed:
             raise Refused(
                 f"The user has not opened {platform} to you.",
                 f'They can, with --device {platform} or "allow_desktop": true in the config.',
             )
+        station = self._host.fleet.station(name, self._context)
         if station.private:
             self._host.arm_hotkey(self._context)
         return station

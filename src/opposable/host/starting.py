@@ -10,6 +10,7 @@ from contextlib import suppress
 from opposable import __version__
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError
+from opposable.core.program import own_command
 from opposable.host.link import Card, Link
 from opposable.host.messages import Quit
 
@@ -38,16 +39,13 @@ def reach_host(context: Context) -> tuple[Link, Card]:
 
     folder = context.home.folder()
     log = folder / "host.log"
-    program = (
-        [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-m", "opposable"]
-    )
     # A one-file build would otherwise share our unpacked folder, which goes when we do.
     env = context.child_env() | {"PYINSTALLER_RESET_ENVIRONMENT": "1"}
     if "OPPOSABLE_HOME" in env:
         env["OPPOSABLE_HOME"] = str(folder)
     with open(log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
         process = subprocess.Popen(
-            [*program, "host"],
+            own_command("host"),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from opposable.core.context import Context
-from opposable.core.errors import OpposableError
+from opposable.core.errors import OpposableError, UsageError
 from opposable.core.home import Home
 from opposable.core.masking import Masker
 from opposable.core.records import Outcome, Run
@@ -77,7 +77,9 @@ class Host:
     def run_of(self, session: Session) -> int:
         session.active = time.monotonic()
         with self._lock:
-            return session.run or self.begin_run(session, Run(kind=session.kind))
+            with suppress(UsageError):  # none has begun, or the person has deleted it
+                return self.journal.run(session.run).id
+            return self.begin_run(session, Run(kind=session.kind))
 
     def begin_run(self, session: Session, run: Run) -> int:
         self.end_run(session, None)

@@ -187,7 +187,8 @@ def _notes(screen: Screen, listed: Sequence[Element]) -> Iterator[str]:
     tree = screen.tree
     pixels = [one.number for one in listed if "pixels" in one.states]
     if pixels:
-        yield f"[{runs(filter(None, pixels)) or 'text'} read from pixels]"
+        some = len(pixels) < sum(one.control for one in listed)
+        yield f"[{(some and runs(filter(None, pixels))) or 'all'} read from pixels]"
     elif all(one.role is Role.STATUS or not (one.label or one.control) for one in listed):
         yield "[nothing to list: look with image, and tap with at]"
     elif any(

@@ -23,6 +23,11 @@ def timelike(text: str) -> bool:
     return bool(_TIMELIKE.search(text))
 
 
+def steady(text: str) -> str:
+    """The text, less the digits of a clock or a progress figure."""
+    return shape(text) if timelike(text) else text
+
+
 def could_tick(old: str, new: str) -> bool:
     """An order's number or a price never ticks: when it changes, it is another order."""
     if shape(old) != shape(new) or _NAMES_SOMETHING.search(old):

@@ -127,4 +127,4 @@ async def _run(call: Call, work: Callable[[Ticket], Answer]) -> Result:
         ticket.cancel()
         raise
     pictures = (Picture(answer.image),) if answer.image else ()
-    return Result(answer.text, not answer.ok, pictures, answer.device, answer.whole)
+    return Result(answer.text, not answer.ok, pictures, answer.device, answer.whole, answer.steps)

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from opposable.core.records import StepRecord
+
 Arguments = Mapping[str, Any]
 
 
@@ -19,6 +21,7 @@ class Result(Struct, frozen=True):
     pictures: tuple[Picture, ...] = ()
     device: str = ""  # whose screen `text` shows or changes
     whole: bool = False  # `text` holds that whole screen, so earlier ones can be forgotten
+    steps: tuple[StepRecord, ...] = ()
 
 
 async def _ignore(message: str) -> None:

@@ -26,6 +26,9 @@ class Topic(StrEnum):
     CLIPBOARD = "clipboard"
     LOGS = "logs"
     CRASHES = "crashes"
+    # For flows alone. A transport that can't tell raises `Unsupported`.
+    THEME = "theme"  # "dark" or "light"
+    CSS = "css"  # the handle of each node that matches `about`
 
 
 class Pace(Struct, frozen=True):

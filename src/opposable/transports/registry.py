@@ -9,6 +9,10 @@ from opposable.transports.contract import Transport
 GROUP = "opposable.transports"
 
 
+def platform_of(device: str) -> str:
+    return device.partition(":")[0].strip().lower()
+
+
 @cache
 def platforms() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=GROUP)}

@@ -1,0 +1,16 @@
+"""How to start Opposable itself, from a package or from the one-file build."""
+
+import sys
+
+
+def own_command(*words: str) -> list[str]:
+    if getattr(sys, "frozen", False):
+        return [sys.executable, *words]
+    # -P keeps the working folder off the path: a cloned repository must not supply our modules.
+    return [sys.executable, "-P", "-m", "opposable", *words]
+
+
+def module_command(module: str, *words: str) -> list[str]:
+    """Runs one of our modules as a worker process."""
+    flags = ["--module"] if getattr(sys, "frozen", False) else ["-P", "-m"]
+    return [sys.executable, *flags, module, *words]

@@ -1,0 +1,64 @@
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from opposable.core.errors import OpposableError
+from opposable.core.home import Home
+from opposable.core.masking import Masker
+from opposable.core.records import Outcome, Request, Run, StepRecord
+from opposable.journal.journal import Journal
+from opposable.journal.pruning import prune
+
+
+@pytest.fixture
+def journal():
+    with closing(Journal(Home.locate())) as opened:
+        yield opened
+
+
+def step(run, started, **fields):
+    return StepRecord(
+        run=run, started=started, title="tap", outcome=Outcome.OK, device="d", **fields
+    )
+
+
+def test_a_late_request_belongs_to_the_step_in_which_it_began(journal):
+    run = journal.begin_run(Run(kind="mcp"))
+    first, _ = (journal.write(step(run, started)) for started in (10, 20))
+    journal.add_requests("d", [Request(15, "GET", "https://a.example/")])
+    assert [stored.step for stored in journal.requests(run)] == [first.id]
+
+
+def test_the_limit_drops_the_oldest_pictures_and_bodies_and_never_a_step(journal):
+    run = journal.begin_run(Run(kind="agent"))
+    folder = journal.home.folder("pictures", str(run))
+    for moment in range(1, 21):
+        journal.write(step(run, moment))
+        journal.add_requests("d", [Request(moment, "GET", "/", response_body="x" * 50_000)])
+        (folder / f"{moment}.jpg").write_bytes(b"x" * 50_000)
+        os.utime(folder / f"{moment}.jpg", (moment, moment))
+    prune(journal, 1_000_000)
+    assert sum(path.stat().st_size for path in journal.home.data.rglob("*.*")) <= 1_000_000
+    bodies = [bool(stored.request.response_body) for stored in journal.requests(run)]
+    assert len(journal.steps(run)) == len(bodies) == 20
+    assert bodies == sorted(bodies) and bodies[-1] and not bodies[0]
+    assert (folder / "20.jpg").exists() and not (folder / "1.jpg").exists()
+
+
+def test_a_password_named_in_a_goal_is_scrubbed_once_it_is_known(journal, home):
+    run = journal.begin_run(Run(kind="agent", title="Sign in with hunter22"))
+    journal.write(step(run, 1, reason="next I type hunter22"))
+    masker = Masker()
+    masker.learn("hunter22")
+    journal.scrub(run, masker)
+    assert journal.run(run).title == "Sign in with •••"
+    assert not any(b"hunter22" in path.read_bytes() for path in home.iterdir())
+
+
+def test_a_newer_journal_is_left_alone(home):
+    with closing(sqlite3.connect(home / "journal.db")) as connection:
+        connection.execute("PRAGMA user_version=99")
+    with pytest.raises(OpposableError, match="newer"):
+        Journal(Home.locate())
