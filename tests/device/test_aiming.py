@@ -96,8 +96,9 @@ def test_what_find_found_is_scrolled_to(page):
 
 
 def test_a_lone_row_that_now_shows_another_record_is_refused(page):
-    page.open("""<h1>Inbox</h1><p>One at a time</p><div><span id=who>Alice</span> <button>Block</button>
-        </div><script>behind(() => who.innerText = 'Bob')</script>""")
+    page.open("""<h1>Inbox</h1><p>One at a time</p>
+        <div><span id=who>Alice</span> <button>Block</button></div>
+        <script>behind(() => who.innerText = 'Bob')</script>""")
     block = page.number("Block")
     page.change_behind_its_back()
     assert page.do("tap", element=block).steps[0].outcome == "refused"

@@ -74,7 +74,7 @@ def test_a_home_too_deep_for_a_socket_works(tmp_path):
 
 
 def test_a_host_from_an_older_release_is_replaced(home):
-    old = "import opposable; opposable.__version__ = '0.0.1'; from opposable.cli.main import main; main()"
+    old = "import opposable; opposable.__version__ = '0.0.1'; import opposable.__main__"
     with subprocess.Popen([sys.executable, "-c", old, "host"]) as stale:
         eventually(lambda: host_process(home))
         assert "Sign in" in run("look", "-d", "practice").stdout
