@@ -75,6 +75,7 @@ class View:
     on_slide: Callable[[float], object] | None = None  # given the fraction of its width
     on_pinch: Callable[[float], object] | None = None  # given the factor
     children: list["View"] = field(default_factory=list)
+    fill: Callable[[], list["View"]] | None = None  # makes `children`, once it is in sight
     box: Box = NOWHERE
     visible: Box = NOWHERE  # the part of `box` that is not scrolled away
     overflow: int = 0  # how far a list can scroll
@@ -115,6 +116,8 @@ def column(*children: View, padding: tuple[int, int] = (0, 0), gap: int = 0) -> 
 def lay_out(view: View, box: Box, scrolled: dict[str, int], clip: Box | None = None) -> View:
     """Gives each view its box, and drops those that are out of sight, as a recycler does."""
     view.box, view.visible = box, box.clip(clip or box)
+    if view.fill:
+        view.children = view.fill()
     if not view.children:
         return view
     inner = box.inset(view.padding[0] * DENSITY, view.padding[1] * DENSITY)
@@ -129,6 +132,8 @@ def lay_out(view: View, box: Box, scrolled: dict[str, int], clip: Box | None = N
     kept = []
     for child, size in zip(view.children, sizes, strict=True):
         to = at + (size or share)
+        if not across and at >= view.visible.bottom:
+            break
         place = (
             Box(at, inner.top, to, inner.bottom) if across else Box(inner.left, at, inner.right, to)
         )

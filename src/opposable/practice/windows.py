@@ -34,6 +34,12 @@ def stack(phone: "Phone") -> list[Window]:
     return [window for window in windows if window]
 
 
+def active_package(phone: "Phone") -> str:
+    if phone.locked:
+        return SYSTEM_UI
+    return (phone.dialog and phone.dialog.package) or phone.front.package
+
+
 def _app(phone: "Phone", screen: Box, floor: int) -> Window:
     app = phone.front
     above = [text(phone.banner, "banner", "banner", 64)] if phone.banner else []
@@ -72,7 +78,7 @@ def _dialog(phone: "Phone", dialog: Dialog, screen: Box) -> Window:
     box = screen.inset(
         (screen.right - 328 * DENSITY) // 2, (screen.bottom - root.height * DENSITY) // 2
     )
-    package = dialog.package or phone.front.package
+    package = active_package(phone)
     title = dialog.window or f"{package}/{package}{phone.front.activity}"
     return Window(Layer.DIALOG, package, title, lay_out(root, box, {}))
 

@@ -10,7 +10,7 @@ from tests.transports.android.screens import node, tap
 
 
 def test_a_stock_step_spends_one_dump():
-    with connected(path="stock", stock_dump=0.5) as (client, android):
+    with connected(path="stock", stock_dump=1.2) as (client, android):
         client.look()
         for step in (
             {"action": "type", "label": "Email", "value": "ada"},

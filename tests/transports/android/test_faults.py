@@ -1,9 +1,11 @@
 """Links and phones that fail: a clear answer, no action twice, and the next call works."""
 
+import threading
+
 import pytest
 
 import opposable
-from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Unreadable
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped, Unreadable
 from opposable.practice.android.device import JAR_PROCESS
 from tests.doors import eventually, host_process, run
 from tests.phones import SERIAL, attached, connected, opened, practice_phone
@@ -114,6 +116,15 @@ def test_somebody_elses_jar_is_used_and_left_running(emulator):
         with opened() as second:
             assert "Sign in" in texts(second.read())
         assert android.jar_terminal is theirs is not None
+
+
+def test_a_hung_phone_meets_a_deadline_and_a_halt():
+    with attached(practice_phone(path="stock", stock_dump=60, input=60)), opened() as transport:
+        with pytest.raises(OutcomeUnknown):
+            transport.link.act("input tap 1 1", seconds=0.1)
+        threading.Timer(0.1, transport.halt).start()
+        with pytest.raises(Stopped):
+            transport.read()
 
 
 def test_closing_leaves_nothing_on_the_phone():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from opposable.core.errors import NotFound, OpposableError
+from opposable.core.errors import NotFound, OpposableError, UsageError
 from opposable.core.geometry import Rect, Size
 from opposable.core.tree import Node, Role, Tree
 from opposable.transports.android.fields import took_focus
@@ -86,6 +86,14 @@ def test_nothing_is_typed_while_another_field_keeps_the_focus(path):
         with pytest.raises(OpposableError, match="nothing was typed"):
             transport.perform(typing(transport, "password", "secret"))
     assert android.phone.shop.fields == {"email": "ada"}
+
+
+def test_too_much_is_refused_before_anything_is_sent():
+    with attached(android := practice_phone()), opened() as transport:
+        for primitive in (Open("shop://" + "é" * 40_000), Open("shop://\0"), Type("a" * 100_001)):
+            with pytest.raises(UsageError):
+                transport.perform(primitive)
+    assert not android.phone.received
 
 
 def test_fields_without_ids_are_told_apart_by_place():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from xml.sax.saxutils import escape
 
 from opposable.practice.views import Kind, View, Window
@@ -57,16 +58,19 @@ def dump(windows: Iterable[Window], rotation: int, *, jar: bool) -> str:
 
 
 def _node(view: View, index: int, package: str, jar: bool) -> str:
-    bounds = "[{},{}][{},{}]".format(*view.visible)
-    rest: dict[str, str | bool] = {"bounds": bounds}
+    attributes = _attributes(tuple(properties(view, package).items()))
+    bounds = 'bounds="[{},{}][{},{}]"'.format(*view.visible)
     if jar:
-        rest = {"visible-to-user": True, **rest, "drawing-order": str(index), "hint": view.hint}
-    attributes = " ".join(
-        f'{name}="{_value(value)}"' for name, value in (properties(view, package) | rest).items()
-    )
+        hint = _value(view.hint)
+        bounds = f'visible-to-user="true" {bounds} drawing-order="{index}" hint="{hint}"'
     children = "".join(_node(child, n, package, jar) for n, child in enumerate(view.children))
-    opening = f'<node index="{index}" {attributes}'
+    opening = f'<node index="{index}" {attributes} {bounds}'
     return f"{opening}>{children}</node>" if children else f"{opening} />"
+
+
+@lru_cache(maxsize=1024)
+def _attributes(pairs: tuple[tuple[str, str | bool], ...]) -> str:
+    return " ".join(f'{name}="{_value(value)}"' for name, value in pairs)
 
 
 def _value(value: str | bool) -> str:

@@ -14,6 +14,7 @@ from opposable.practice.android.device import Android
 from opposable.practice.android.input import DENIED, META_CTRL, Thrown, glide, key_name
 from opposable.practice.touch import HOLD_SECONDS, Sample, pinch
 from opposable.practice.views import DENSITY, View
+from opposable.practice.windows import active_package
 
 Selector = dict[str, Any]
 STEP_SECONDS = 0.005
@@ -25,6 +26,10 @@ _NAMES = {
     "packageName": "package",
     "description": "content-desc",
     "longClickable": "long-clickable",
+}
+_INFO_NAMES = {dumped: name for name, dumped in _NAMES.items()} | {
+    "resource-id": "resourceName",
+    "content-desc": "contentDescription",
 }
 _TESTS: dict[str, Callable[[Any, Any], object]] = {
     "Contains": operator.contains,
@@ -39,9 +44,9 @@ class Automator:
         self._android, self._phone = android, android.phone
 
     def deviceInfo(self) -> dict[str, object]:
-        (width, height), active = self._phone.size, self._phone.active()
+        width, height = self._phone.size
         return {
-            "currentPackageName": active.package if active else None,
+            "currentPackageName": active_package(self._phone),
             "displayWidth": width,
             "displayHeight": height,
             "displayRotation": self._phone.rotation,
@@ -111,7 +116,7 @@ class Automator:
         return True
 
     def setText(self, selector: Selector, text: str | None) -> bool:
-        if not {"instance", "index"} & selector.keys():  # these take a route that has no click
+        if not _by_position(selector):
             self.click(selector, 0, 0)
         with self._phone.lock:
             if (view := self._one(selector)[0]).editable:
@@ -146,13 +151,14 @@ class Automator:
 
     def objInfo(self, selector: Selector) -> dict[str, object]:
         view, found = self._one(selector)
-        names = {"resourceName": "resource-id", "contentDescription": "content-desc"} | _NAMES
+        if _by_position(selector):
+            found["resource-id"] = ""
         box = view.visible._asdict()
         return {
-            **{name: found[name] for name in found if "-" not in name},
             **{
-                name: found[theirs] if found[theirs] != "" else None
-                for name, theirs in names.items()
+                _INFO_NAMES.get(name, name): None if value == "" else value
+                for name, value in found.items()
+                if name != "password"
             },
             "bounds": box,
             "visibleBounds": box,
@@ -212,6 +218,11 @@ class Automator:
         if not (found := self._all(selector)):
             raise Thrown(f"{NOT_FOUND}: UiSelector")
         return found[0]
+
+
+def _by_position(selector: Selector) -> bool:
+    """The jar then uses UiObject, which has no resource name, and sets text with no click."""
+    return "instance" in selector or "index" in selector
 
 
 def _until(holds: Callable[[], bool], milliseconds: int) -> bool:

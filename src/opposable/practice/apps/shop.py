@@ -164,13 +164,6 @@ class Shop(App):
         return self.page("Order history", scrolling("orders", *waiting if self.loading else rows))
 
     def _row(self, item: Product, in_cart: bool = False) -> View:
-        act = (
-            button("Remove", "remove", partial(self._remove, item), "outlined", 92)
-            if in_cart
-            else button("Add", "add", partial(self._add, item), "outlined", 72)
-        )
-        act.about = item.name
-        lines = column(text(item.name, id="name"), text(f"${item.price}.00", "faint", "price"))
         return View(
             Kind.ROW,
             id="product",
@@ -179,9 +172,19 @@ class Shop(App):
             padding=(0, 12),
             gap=12,
             on_tap=partial(self.go, partial(self.product, item)),
-            on_hold=partial(self.phone.show, Dialog(item.name, "In stock", {"Close": None})),
-            children=[View(Kind.IMAGE, style=item.name, width=48), lines, act],
+            on_hold=lambda: self.phone.show(Dialog(item.name, "In stock", {"Close": None})),
+            fill=partial(self._cells, item, in_cart),
         )
+
+    def _cells(self, item: Product, in_cart: bool) -> list[View]:
+        act = (
+            button("Remove", "remove", partial(self._remove, item), "outlined", 92)
+            if in_cart
+            else button("Add", "add", partial(self._add, item), "outlined", 72)
+        )
+        act.about = item.name
+        lines = column(text(item.name, id="name"), text(f"${item.price}.00", "faint", "price"))
+        return [View(Kind.IMAGE, style=item.name, width=48), lines, act]
 
     def _submit(self) -> None:
         email, password = self.fields.get("email", ""), self.fields.get("password", "")

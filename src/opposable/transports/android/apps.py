@@ -57,8 +57,6 @@ class Apps:
         self._link.act(f"{'pm clear' if erase else 'am force-stop'} {app.id}", 30)
 
     def open(self, url: str) -> None:
-        if len(url.encode()) > 8000 or "\0" in url:
-            raise UsageError("That link is too long for Android.", "Keep it under 8,000 bytes.")
         try:
             self._link.act(f"am start -W -a android.intent.action.VIEW -d {shlex.quote(url)}", 30)
         except OpposableError as error:

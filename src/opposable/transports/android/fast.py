@@ -32,9 +32,12 @@ if TYPE_CHECKING:
 DEPTH = 150  # the usual 50 cuts React Native's trees short
 TAP_MS = 10  # the jar's own 100 is mostly waiting
 STEP_SECONDS = 0.005
-# With `instance`, setText takes the jar's route that does not click the field first.
-_ANY = {"mask": 0x01000000, "instance": 0, "childOrSibling": [], "childOrSiblingSelector": []}
-_FOCUSED = _ANY | {"mask": 0x01020000, "focused": True}
+_SELECTOR: dict[str, object] = {"childOrSibling": [], "childOrSiblingSelector": []}
+_ROOT = _SELECTOR | {"mask": 0x1000000, "instance": 0}
+_FOCUSED = _SELECTOR | {"mask": 0x20000, "focused": True}
+# `instance` sends a call down the jar's older route. There setText does not click the field
+# first, which is wanted, and objInfo has no resource name, which is not.
+_FOCUSED_NO_CLICK = _FOCUSED | {"mask": 0x1020000, "instance": 0}
 _PACE = Pace(poll=0.01)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
@@ -45,6 +48,7 @@ class FastPath:
         self._calls = jar.calls
         self.pace = _PACE
         self._keyboard = fields.KeyboardWatch()
+        self._parsed: tuple[str, Size, Tree] | None = None
         self.toasts: list[str] = []
         self._emoji = ""  # what the field last typed into really holds, if a dump can't show it
 
@@ -80,7 +84,10 @@ class FastPath:
         size = Size(info["displayWidth"], info["displayHeight"])
         if not info["screenOn"]:
             return asleep(size)
-        tree = read_android((xml or "<hierarchy/>").encode(errors="replace"), size)
+        if not self._parsed or self._parsed[:2] != (xml, size):  # while settling, most are alike
+            source = (xml or "<hierarchy/>").encode(errors="replace")
+            self._parsed = xml, size, read_android(source, size)
+        tree = self._parsed[2]
         if self._emoji:
             tree = replace(tree, windows=tuple(map(self._with_emoji, tree.windows)))
         # The jar lists windows in no order, so only it can say which is active.
@@ -123,7 +130,7 @@ class FastPath:
             [{"x": x + side * pinch.area.width * tenths // 10, "y": y} for side in (-1, 1)]
             for tenths in (1, 3)
         )
-        self._touch(("gesture", _ANY, *(near + far if pinch.outward else far + near), 30))
+        self._touch(("gesture", _ROOT, *(near + far if pinch.outward else far + near), 30))
 
     def press(self, press: Press) -> None:
         if press.key.startswith("keycode_"):
@@ -178,7 +185,7 @@ class FastPath:
             (info,) = self._calls.ask(("objInfo", _FOCUSED))
 
     def _set_text(self, text: str) -> None:
-        done, held = self._calls.act(("setText", _FOCUSED, text), ("getText", _FOCUSED))
+        done, held = self._calls.act(("setText", _FOCUSED_NO_CLICK, text), ("getText", _FOCUSED))
         self._emoji = held if held and _ASTRAL.search(held) else ""
         if not done:
             raise OpposableError(

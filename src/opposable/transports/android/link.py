@@ -9,10 +9,11 @@ from typing import BinaryIO
 
 from adbutils import AdbError
 
-from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped, UsageError
 from opposable.transports.android.adb import SECONDS, Adb
 from opposable.transports.android.discovery import TROUBLES
 
+MAX_REQUEST = 0xFFFF  # its length travels as four hex digits
 MAX_ANSWER = 64 << 20
 # `exec:` gives no exit status, so this is how a whole answer differs from one that was cut off.
 _END = "--end-of-answer--"
@@ -63,6 +64,8 @@ class Link:
                 self.adb.connect(self.serial, 10)
 
     def open(self, service: str, *, acts: bool = False) -> socket.socket:
+        if len(service.encode(errors="replace")) > MAX_REQUEST or "\0" in service:
+            raise UsageError("That is more than adb can send.", "Keep it under 60 KB, with no NUL.")
         connection, asked, started = self.adb.make_connection(), False, time.monotonic()
         try:
             connection.send_command(f"host:transport:{self.serial}")

@@ -56,7 +56,8 @@ def same_around(area: Rect, then: bytes, now: bytes, cursor: Rect | None) -> boo
     old = decode(then)
     new = old if now == then else decode(now)
     margin = old.height // 16
-    band = Rect(0, area.top - margin, old.width, area.bottom + margin).clip(Rect(0, 0, *old.size))
+    top = max(area.top - margin, min(area.top, old.height // 24))  # below the status bar's clock
+    band = Rect(0, top, old.width, area.bottom + margin).clip(Rect(0, 0, *old.size))
     if old.size != new.size or band.empty or old.crop(area.clip(band)).getbbox() is None:
         return False
     changed = ImageChops.difference(old.crop(band), new.crop(band)).getbbox()

@@ -71,7 +71,7 @@ class StockPath:
         self._link, self._sdk, self._halted = link, sdk, halted
         self._camera = Camera(link)
         self._proof: tuple[str, bytes] | None = None
-        self._lead = 0.0
+        self._lead = 0.0  # how far into a dump its picture is taken
         self.cure = ""  # for what only the fast path can do
 
     # Eyes
@@ -86,7 +86,7 @@ class StockPath:
                 said = self._link.run(command, 25, halted=self._halted)
             finally:
                 dumped.set()
-                self._lead = min(1, (time.monotonic() - started) * 0.4)
+                self._lead = min(self._lead or 1, (time.monotonic() - started) * 0.4)
         xml, end, rest = said.rpartition(b"</hierarchy>")
         windows = parse_windows(rest.decode(errors="replace"))
         if not windows.awake and windows.size:
