@@ -17,6 +17,7 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("OPPOSABLE_HOME", str(folder))
     monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(free_port()))  # not the user's own phones
+    monkeypatch.setenv("OPPOSABLE_NETWORK_PORT", "0")
     yield folder
     end_host(folder)
 

@@ -47,6 +47,7 @@ def _browser(tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPPOSABLE_HOME", str(home))
+        patch.setenv("OPPOSABLE_NETWORK_PORT", "0")
         browser = opposable.connect("browser")
     with browser:
         yield browser, home

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -32,6 +33,7 @@ class Device:
         self._make, self._books = make, books
         self._numbering = Numbering()  # outlives a connection, so old numbers stay retired
         self._album = Album(books.journal, books.masker)
+        self._opened = ExitStack()
 
     def look(self, caller: Caller, image: bool, find: str, data: bool) -> Answer:
         started = time.time()
@@ -75,7 +77,9 @@ class Device:
     def query(self, caller: Caller, what: str, about: str) -> Answer:
         started, books = time.time(), self._books
         with self._open(caller) as sight:
-            news = self._news(sight) if what == "network" else []
+            news = []
+            if what == "network":
+                news = self._news(sight) + [f"! {self._inbox.trouble}"] * bool(self._inbox.trouble)
             text = queries.ask(what, about, self.name, sight, books.journal, books.masker)
         text = books.masker.text("\n".join([text, *news]))
         self._record(caller, "query", f"query {what} {about}".strip(), started, text)
@@ -96,6 +100,14 @@ class Device:
         with self._open(caller) as sight:
             return picture_of(sight.transport.capture(), sight.screen, self._books.masker, False)
 
+    def peek(self) -> bytes:
+        """From any thread: the screen's picture, or nothing. It never opens the device."""
+        with suppress(OpposableError):
+            if sight := self.sight:
+                image = sight.transport.capture()
+                return picture_of(image, sight.screen, self._books.masker, False)
+        return b""
+
     def finish_pictures(self) -> None:
         """From any thread."""
         self._album.finish()
@@ -106,22 +118,29 @@ class Device:
             sight.transport.halt()
 
     def close(self) -> None:
-        sight, self.sight = self.sight, None
-        if sight:
-            self._album.finish()
-            sight.transport.close()
+        self.sight = None
+        self._opened.close()
+
+    def _connect(self, context: Context) -> Sight:
+        transport = self._make(context)
+        with ExitStack() as opening:
+            opening.callback(transport.close)
+            transport.open()
+            opening.callback(self._album.finish)
+            store = partial(self._books.add_requests, self.name)
+            self._inbox = opening.enter_context(
+                self._books.intake.listening(
+                    self.name, store, context.env, transport.reverse, transport.sees_requests
+                )
+            )
+            self._opened = opening.pop_all()
+        sight = Sight(transport, self._numbering)
+        self._settler = Settler(sight)
+        return sight
 
     @contextmanager
     def _open(self, caller: Caller) -> Iterator[Sight]:
-        if self.sight is None:
-            transport = self._make(caller.context)
-            try:
-                transport.open()
-            except BaseException:
-                transport.close()
-                raise
-            self.sight = Sight(transport, self._numbering)
-            self._settler = Settler(self.sight)
+        self.sight = self.sight or self._connect(caller.context)
         self.sight.transport.context = caller.context
         self.sight.transport.halted.clear()
         try:
@@ -140,7 +159,7 @@ class Device:
             caller.gate(notes.title)
             fresh = fresh and time.monotonic() - asked < 0.01  # unless the person paused it
             with self._open(caller) as sight:
-                Stepping(sight, self._settler, caller, notes).run(step, known, fresh)
+                Stepping(sight, self._settler, self._inbox, caller, notes).run(step, known, fresh)
         except OpposableError as failure:
             error = failure
         if self.sight and not self.sight.current and not isinstance(error, Stopped):
@@ -148,6 +167,7 @@ class Device:
                 sight.look()
         after = self.sight.screen if self.sight and self.sight.current else None
         notes.end(after, error)
+        notes.requests += self._inbox.failures() if self.sight else []
         if notes.sent and notes.before and after and not error:
             if notes.visible and not (notes.record.change or _news_in(notes)):
                 notes.remark(f"Nothing changed after {notes.title}.")
@@ -182,7 +202,8 @@ class Device:
         happened = sight.transport.events(True)
         requests = [one for one in happened if isinstance(one, Request)]
         events = [one for one in happened if isinstance(one, Event)]
-        return telling.situation(events, self._books.add_requests(self.name, requests))
+        requests = self._books.add_requests(self.name, requests) + self._inbox.failures()
+        return telling.situation(events, requests)
 
     def _notes(self, screen: Screen, caller: Caller) -> list[str]:
         app = screen.tree.app.id

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -27,6 +27,8 @@ from opposable.device.entry import focused_field
 from opposable.device.showing import masked
 from opposable.device.traits import only_in, traits_of, with_outcome
 from opposable.journal.journal import Journal
+from opposable.network.endpoint import PATH
+from opposable.network.intake import Intake
 from opposable.screen.diff import diff
 from opposable.screen.element import Screen
 from opposable.screen.selecting import describe_selector
@@ -40,6 +42,7 @@ class Books:
     journal: Journal
     masker: Masker
     announce: Callable[[StepRecord], None]
+    intake: Intake = field(default_factory=Intake)
 
     def write(self, record: StepRecord) -> StepRecord:
         record = self.journal.write(self.masker.within(record))
@@ -47,7 +50,8 @@ class Books:
         return record
 
     def add_requests(self, device: str, requests: list[Request]) -> list[Request]:
-        requests = [self.masker.request(request) for request in requests]
+        # A page's own reports are requests too, and the browser sees them.
+        requests = [self.masker.request(one) for one in requests if PATH not in one.url]
         if requests:
             self.journal.add_requests(device, requests)
         return requests
@@ -103,8 +107,8 @@ class StepNotes:
     def aimed(self, screen: Screen, target: Aim | None, to: Aim | None) -> None:
         self.begin(screen)
         self._aim = target
-        field = focused_field(screen)
-        if self.action is Action.PRESS and field and field.role is Role.PASSWORD:
+        focused = focused_field(screen)
+        if self.action is Action.PRESS and focused and focused.role is Role.PASSWORD:
             self._hidden = len(self._step.value or "") == 1
         self.record = replace(
             self.record,

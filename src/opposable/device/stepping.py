@@ -26,6 +26,7 @@ from opposable.device.guard import guard
 from opposable.device.recording import StepNotes
 from opposable.device.settle import Settler
 from opposable.device.sight import Reading, Sight
+from opposable.network.inbox import Inbox
 from opposable.safety.deny import check_app
 from opposable.screen.element import Element, Screen
 from opposable.screen.listing import describe, quote, render
@@ -36,6 +37,7 @@ EXPECT_SECS = 5.0
 WAIT_SECS = 10.0
 SCROLL_SECS = 30.0
 READ_BACK_SECS = 1.5
+DRAW_SECS = 0.15  # from a request's answer to the screen that shows it
 CARET_SECS = 1.0  # one blink, at least
 
 _PREFERRED = {
@@ -50,9 +52,11 @@ _UNSEEN = ("clipboard", "location", "permission", "keychain", "media")  # settin
 
 
 class Stepping:
-    def __init__(self, sight: Sight, settler: Settler, caller: Caller, notes: StepNotes) -> None:
+    def __init__(
+        self, sight: Sight, settler: Settler, inbox: Inbox, caller: Caller, notes: StepNotes
+    ) -> None:
         self._sight, self._settler, self._caller, self._notes = sight, settler, caller, notes
-        self._transport = sight.transport
+        self._transport, self._inbox = sight.transport, inbox
 
     def run(self, step: Step, known: Screen | None, fresh: bool) -> None:
         """`fresh` says that the step before has only just read the screen."""
@@ -250,6 +254,8 @@ class Stepping:
         screen, rested = self._settler.settle(
             self._caller.check, patience, met if expects else None, timeout
         )
+        if not expects and self._inbox.await_answers(notes.record.started, self._caller.check):
+            screen, rested = self._settler.settle(self._caller.check, min(patience, DRAW_SECS))
         if not rested:
             notes.remark("The screen is still changing.")
         if problem := unmet(step, screen, notes.events):

@@ -124,6 +124,10 @@ class Client:
         """A plain JPEG in the public space, unrecorded."""
         return self._call(m.Screenshot(device), bytes)
 
+    def peek(self, device: str) -> bytes:
+        """Like `screenshot`, but empty unless the device is open and between steps."""
+        return self._call(m.Peek(device), bytes)
+
     def discover(self) -> list[DeviceInfo]:
         return self._call(m.Discover(), list[DeviceInfo])
 

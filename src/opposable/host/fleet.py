@@ -67,11 +67,13 @@ class Station:
                 "Wait for its run to end, or use another device.",
             )
 
+    def rested(self, seconds: float) -> bool:
+        return self._latest.done() and time.monotonic() - self.used > seconds
+
     @property
     def idle(self) -> bool:
         sight = self.device.sight
-        rested = sight and time.monotonic() - self.used > sight.transport.idle_secs
-        return bool(rested) and self._latest.done()
+        return sight is not None and self.rested(sight.transport.idle_secs)
 
 
 class Fleet:
@@ -96,6 +98,13 @@ class Fleet:
                 device = Device(name, lambda context: kind(address, context), self._books)
                 self._stations[name, place] = Station(device, kind.private)
             return self._stations[name, place]
+
+    def opened(self, name: str) -> Station:
+        """The device that some client is using under that name, whatever its settings."""
+        stations = [one for one in self.stations if one.device.name == name and one.device.sight]
+        if not stations:
+            raise Refused(f"{name} is not in use.", "Start a run on it first.")
+        return max(stations, key=lambda station: station.used)
 
     def lease(self, station: Station, session: Session) -> None:
         with self._lock:

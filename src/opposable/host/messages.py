@@ -70,6 +70,10 @@ class Screenshot(OnDevice, frozen=True):
     pass
 
 
+class Peek(OnDevice, frozen=True):
+    pass
+
+
 class Lease(OnDevice, frozen=True):
     pass
 
@@ -148,6 +152,7 @@ Call = (
     | Observe
     | State
     | Screenshot
+    | Peek
     | Lease
     | Release
     | Discover
@@ -177,6 +182,7 @@ class Status(Struct, frozen=True):
     runs: tuple[int, ...]  # under way
     devices: tuple[str, ...]  # open
     questions: tuple[Question, ...]
+    private: tuple[str, ...] = ()  # those of `devices` that are the person's own screen
 
 
 class Live(Struct, frozen=True, omit_defaults=True):

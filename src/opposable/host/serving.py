@@ -31,6 +31,7 @@ from opposable.transports.registry import platform_of, transport_class
 T = TypeVar("T")
 STEERING = ">>> The user says:"  # no screen's text can start a line like this
 _HEARTBEAT = 0.03
+_BETWEEN_STEPS = 0.15
 _GRACE = 3.0  # between the moment that a call is told to wind up and the one it is answered by
 
 decode_call = msgspec.msgpack.Decoder(m.Call).decode
@@ -94,6 +95,14 @@ class Conversation:
     @_handle.register
     def _(self, call: m.Screenshot) -> bytes:
         return self._work(call, Device.screenshot)
+
+    @_handle.register
+    def _(self, call: m.Peek) -> bytes:
+        with suppress(Refused):
+            station = self._host.fleet.opened(call.device)
+            if station.rested(_BETWEEN_STEPS) or not self._host.control.unpaused.is_set():
+                return station.device.peek()
+        return b""
 
     @_handle.register
     def _(self, call: m.Lease) -> str:
@@ -192,6 +201,8 @@ class Conversation:
         # Commands share a session, and each one's --device is meant for that very call.
         named = hello.device if session.kind == "cli" else ""
         name = call.device or named or session.last or hello.device or config.device
+        if session.kind == "dashboard":
+            return self._host.fleet.opened(name)
         platform = platform_of(name)
         chosen = platform in map(platform_of, (hello.device, config.device))
         allowed = session.kind not in MODELS or chosen or config.allow_desktop
@@ -231,7 +242,8 @@ class Conversation:
             time.monotonic() + (self._hello.limit or math.inf) - _GRACE,
         )
         caller.gate = lambda title: self._gate(station, caller, title)
-        station.users.add(session)
+        if session.kind != "dashboard":  # a page left open must not keep a paid device
+            station.users.add(session)
 
         def run() -> T:
             was_open = bool(station.device.sight)

@@ -108,12 +108,14 @@ class Host:
         self.announce()
 
     def status(self) -> Status:
+        opened = [station for station in self.fleet.stations if station.device.sight]
         return Status(
             stop.is_stopped(self.home),
             not self.control.unpaused.is_set(),
             tuple(session.run for session in self.sessions if session.run),
-            tuple(one.device.name for one in self.fleet.stations if one.device.sight),
+            tuple(station.device.name for station in opened),
             self.control.questions,
+            tuple(station.device.name for station in opened if station.private),
         )
 
     def announce(self) -> None:

@@ -35,4 +35,11 @@ def prune(journal: Journal, limit: int) -> None:
                WHERE id = ?""",
             emptied,
         )
+        if excess > 0:  # a chatty app's request lines alone can outgrow the limit
+            connection.execute(
+                """DELETE FROM requests WHERE id IN (SELECT id FROM (
+                       SELECT id, SUM(length(record)) OVER (ORDER BY id) AS size FROM requests
+                   ) WHERE size <= ?)""",
+                (excess + limit // 10,),
+            )
     database.flush()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from opposable.core.context import Context
+from opposable.core.errors import Unsupported
 from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Request
 from opposable.core.tree import Tree
@@ -56,6 +57,7 @@ class Transport(ABC):
     idle_secs: float = 600  # it is closed after this long without a call
     paid: bool = False  # it is closed as soon as its last client leaves
     private: bool = False  # the person's own screen: reached only when named, pictured on --debug
+    sees_requests: bool = False  # its events hold every request, so apps need not report them
 
     def __init__(self, address: str, context: Context) -> None:
         """Touches nothing. `address` is what follows the colon in the device's name."""
@@ -117,6 +119,10 @@ class Transport(ABC):
     def unmoved(self, area: Rect) -> bool:
         """Proof, cheaper than a reading, that the last reading still holds for `area`."""
         return False
+
+    def reverse(self, phone_port: int, computer_port: int) -> None:
+        """Until `close`, apps that connect to `phone_port` reach this computer's port."""
+        raise Unsupported("This device forwards no port.")
 
     def halt(self) -> None:
         """From any thread: end the action under way, and let go of every key and button."""
