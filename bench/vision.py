@@ -76,7 +76,7 @@ def main():
         rows = [*reading(context), *finding(Path(folder, "picture.png"))]
     for name, right, asked, ms in rows:
         print(f"{name:46}{f'{right}/{asked}':>9}{ms:7} ms")
-    if any(right < 0.8 * asked for _, right, asked, _ in rows):
+    if any(asked - right > asked // 20 + (asked > 1) for _, right, asked, _ in rows):
         sys.exit("Too much was misread.")
 
 

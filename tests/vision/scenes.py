@@ -89,6 +89,23 @@ def editor(size, family=SANS, ground="#eeeeee", colour="black", canvas=None):
     return scene
 
 
+def toolbar(size, family=SANS):
+    """Touching buttons of different colours, an underlined link, and a calculator's keys."""
+    scene = Scene((30 * size, 20 * size))
+    x = size
+    for text, fill, colour in [
+        ("Cancel", "#eeeeee", "black"),
+        ("Send", "#1a73e8", "white"),
+        ("Later", "#cccccc", "black"),
+    ]:
+        x = scene.button(text, x, size, size, family, fill, colour).right
+    link = scene.text("Forgot your password?", size, 4 * size, size, family, "#0000ee")
+    scene.draw.line((link.left, link.bottom - 2, link.right, link.bottom - 2), "#0000ee")
+    for place, keys in enumerate(["789/", "456*", "123-", "0%=+"]):
+        scene.buttons(keys, size, (7 + 2 * place) * size, 1, size=size, family=family, pad=1.5)
+    return scene
+
+
 def chinese(size):
     scene = Scene((30 * size, 12 * size))
     style = {"size": size, "family": CHINESE}

@@ -11,7 +11,7 @@ from opposable.core.errors import Unsupported
 from opposable.vision.models import DETECTOR, RECOGNISER, WHEEL
 from opposable.vision.ocr import read_text
 from tests.doors import configure
-from tests.vision.scenes import MONO, Scene, chinese, corpus_screens, editor, text_within
+from tests.vision.scenes import MONO, Scene, chinese, corpus_screens, editor, text_within, toolbar
 
 
 @pytest.fixture
@@ -35,6 +35,11 @@ def test_every_label_comes_by_itself_in_its_place_and_order(read, draw):
     seen = read(scene.image)
     assert [text for text, _ in seen] == [text for text, _ in scene.truth]
     assert scene.missed(seen) == []
+
+
+def test_coloured_buttons_links_and_a_calculator_s_keys(read):
+    scene = toolbar(14)
+    assert scene.missed(read(scene.image)) == []
 
 
 def test_lines_read_the_same_wherever_they_fall_on_the_tiles(read):

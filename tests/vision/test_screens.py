@@ -52,6 +52,7 @@ def test_a_tk_window(desktop, models, home, monkeypatch):  # noqa: F811
         eventually(lambda: "Nothing chosen yet" in str(screen.look()))
         listing = screen.look()
         assert "pixels" in str(listing)
+        assert number_of("General", listing) < number_of("Advanced", listing)
         screen.do("tap", element=number_of("Save as", listing), expect="You chose Save as")
         screen.do("tap", label="取消")
         screen.do("tap", label="Save", expect="You chose Save")

@@ -2,6 +2,7 @@
 
 import sys
 import tkinter as tk
+from tkinter import ttk
 
 root = tk.Tk()
 root.title("Orders")
@@ -20,4 +21,8 @@ row = tk.Frame(root)
 row.pack(padx=20, pady=20)
 for name in ("Save", "Save as", "Don't save", "取消"):
     tk.Button(row, text=name, command=lambda name=name: press(name)).pack(side="left")
+tabs = ttk.Notebook(root)
+tabs.pack(fill="x")
+for name in ("General", "Advanced", "About"):
+    tabs.add(ttk.Frame(tabs, height=20), text=name)
 root.mainloop()

@@ -5,19 +5,22 @@ from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
-from PIL.Image import Image, Resampling, fromarray
+from PIL import ImageDraw, ImageFont
+from PIL.Image import Image, Resampling, fromarray, new
 
 from opposable.core.geometry import Rect
 from opposable.vision.detection import Mask, runs
+from opposable.vision.ink import find_ink
 from opposable.vision.memo import Memo
 from opposable.vision.network import Network
 
 HEIGHT = 48  # of the network's input
-WIDEST = 4800
+WIDEST = 9600  # a longer line is squeezed, since each 8 pixels cost 75 KB of output
 SURE = 0.6
 SURE_ALONE = 0.85  # a lone character is often an icon that looks like one
 # With no word around them these can't be told apart, so each has the chance of all together.
-TWINS = ("0Oo", "1Il|", "xX×", "-−—–_", "+十", *(c + c.upper() for c in "cksuvwz"))
+TWINS = ("0Oo", "1Il|", "xX×", "-−—–_", *(c + c.upper() for c in "cksuvwz"))
+KEYS = "0123456789+-−*×/÷=%"
 # In character widths. One space leaves less than this even in a fixed-width font, after a comma.
 APART = 1.75
 
@@ -39,7 +42,7 @@ class Recogniser:
         self._letters = Memo(self._decode, 4096)
 
     def read(self, image: Image, line: Rect) -> list[tuple[str, Rect]]:
-        ink, borders = _ink(image, line)
+        ink, borders = find_ink(image, line)
         if not ink.any():
             return []
         box = _bounds(ink, line, 0, line.width)
@@ -48,9 +51,19 @@ class Recogniser:
         found = []
         for start, stop in pairwise([0, *cuts, line.width]):
             part = _bounds(ink, line, start, stop)
-            if text := _text(self._letters(_cut_out(image, part)) if cuts else letters):
+            if text := self._label(_cut_out(image, part), part):
                 found.append((text, part))
         return found
+
+    def _label(self, crop: Image, box: Rect) -> str:
+        text = _text(self._letters(crop))
+        if len(text) > 1 or (text.isascii() and text.isalpha() and not _may_be_zero(text, box)):
+            return text
+        # By itself a key's / reads as 1, and + as 十. Between two digits they read as they should.
+        letters = [one for one in self._letters(_in_a_sum(crop, box)) if one.text != " "]
+        if len(letters) == 3 and letters[1].text in KEYS and letters[1].chance >= SURE_ALONE:
+            return letters[1].text
+        return text
 
     def _decode(self, crop: Image) -> tuple[Letter, ...]:
         """The network names a character, or none, every 8 pixels; repeats count once (CTC)."""
@@ -72,34 +85,6 @@ def _text(letters: tuple[Letter, ...]) -> str:
     text = " ".join("".join(letter.text for letter in letters).split())
     needed = SURE if len(text) > 1 else SURE_ALONE
     return text if text and np.mean(chances) >= needed else ""
-
-
-def _ink(image: Image, line: Rect) -> tuple[Mask, Mask]:
-    """The pixels of a line's text, and the columns where a border or another ground parts it."""
-    pixels = np.asarray(image.crop(line)).astype(np.int16)
-    # A column's ground is what lies above and below the text, so each button may have its own.
-    around = np.sort(pixels[[0, min(1, line.height - 1), -1]], axis=0)[1]
-    ground = np.median(pixels.reshape(-1, 3), axis=0)
-    contrast = np.abs(pixels - ground).max(axis=2)
-    ink = contrast > max(12, 0.3 * np.quantile(contrast, 0.98))
-    borders = ink.all(axis=0)
-    own = np.abs(pixels - around).max(axis=2) > 40
-    wide = np.zeros_like(borders)
-    for start, stop in runs(ink[0] & ink[-1]):
-        wide[start:stop] = stop - start > line.height / 2
-    ink[:, wide] = own[:, wide]
-    ink[:, borders & ~wide] = False
-    ink[ink.mean(axis=1) > 0.98] = False
-    # Parts of the lines above and below reach in from the edges.
-    bands = runs(ink.any(axis=1))
-    for start, stop in bands:
-        if (
-            len(bands) > 1
-            and (start == 0 or stop == line.height)
-            and stop - start < line.height / 4
-        ):
-            ink[start:stop] = False
-    return ink, borders
 
 
 def _bounds(ink: Mask, line: Rect, start: int, stop: int) -> Rect:
@@ -124,22 +109,46 @@ def _cut_out(image: Image, box: Rect) -> Image:
     return fromarray(crop)
 
 
+def _may_be_zero(text: str, box: Rect) -> bool:
+    return text in "Oo" and box.width < 0.75 * box.height
+
+
+def _in_a_sum(crop: Image, box: Rect) -> Image:
+    ground = crop.getpixel((0, 0))
+    size = min(200, max(box.width, box.height, 6))
+    width, height = round(1.3 * size), round(1.7 * size)
+    line = new("RGB", (3 * width, height), ground)
+    line.paste(crop, ((line.width - crop.width) // 2, (height - crop.height) // 2))
+    pen, font = ImageDraw.Draw(line), ImageFont.load_default(1.35 * size)
+    for x in (width / 2, 2.5 * width):
+        pen.text(
+            (x, height / 2),
+            "5",
+            "black" if np.asarray(ground).mean() > 128 else "white",
+            font,
+            "mm",
+        )
+    return line
+
+
 def _cuts(ink: Mask, borders: Mask, letters: tuple[Letter, ...], left: int, box: Rect) -> list[int]:
     """The columns at which one label ends and the next begins."""
     pad = _padding(box) + 1
     placed = [(left - pad + one.place * (box.width + 2 * pad), one.text) for one in letters]
+    gaps = [(a[1], b[0]) for a, b in pairwise(runs(np.asarray(ink.any(axis=0))))]
+    spaces = [(start + stop) / 2 for start, stop in gaps if stop - start > box.height / 2]
     pitches = [
         (b - a) / (2 if _is_wide(first) else 1)
         for (a, first), (b, second) in pairwise(placed)
-        if " " not in (first, second)
+        if " " not in (first, second) and not any(a < space < b for space in spaces)
     ]
     pitch = np.clip(np.mean(pitches) if pitches else 0, 0.45 * box.height, 0.9 * box.height)
     cuts = []
-    for (_, start), (stop, _) in pairwise(runs(np.asarray(ink.any(axis=0)))):
+    for start, stop in gaps:
         before = [text for x, text in placed if x < (start + stop) / 2 and text != " "][-1:]
         # Full-width punctuation leaves most of its square empty.
         roomy = any(_is_wide(text) and not text.isalnum() for text in before)
-        bordered = borders[start:stop].any() and not borders[start - 1 : stop + 1].all()
+        bordered = borders[start + 1 : stop].any()
         if stop - start > (APART + 1.5 * roomy) * pitch or (bordered and stop - start > pitch):
             cuts.append(start)
     return cuts
