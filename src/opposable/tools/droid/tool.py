@@ -1,26 +1,19 @@
-"""The `droid` tool: starts, collects and cancels tasks."""
+"""The `droid` tool. Every server imports this at its start, so the rest loads on use."""
 
-import shutil
-from pathlib import Path
+from functools import cache
+from typing import TYPE_CHECKING
 
 from opposable.core.context import Context
-from opposable.core.errors import OpposableError, Refused, Unsupported, UsageError
-from opposable.safety.stop import check_running
-from opposable.tools.droid.models import load_catalogue
-from opposable.tools.droid.plan import make_plan
-from opposable.tools.droid.report import Report
-from opposable.tools.droid.request import Request, parse_request, schema
-from opposable.tools.droid.task import Task
-from opposable.tools.tool import Call, Result, Tool
+from opposable.tools.droid.finding import find_cli
+from opposable.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from opposable.tools.droid.dispatcher import Dispatcher
 
 DESCRIPTION = (
     "Hand a coding task to Factory's Droid. Read-only unless `auto` is given. DROID.md in cwd "
     "is added as context. If your calls time out after a minute, use `background`."
 )
-START_SECS = 10
-COLLECT_SECS = 45  # several clients give up on a call after 60
-MAX_RUNNING = 8
-MAX_FINISHED = 32
 
 
 def droid_tools(context: Context) -> list[Tool]:
@@ -28,66 +21,15 @@ def droid_tools(context: Context) -> list[Tool]:
 
 
 def droid_tool(context: Context) -> Tool:
+    """Make one for a server's whole life: it holds the background tasks."""
+    from opposable.tools.droid.models import load_catalogue
+    from opposable.tools.droid.request import schema
+
+    @cache
+    def dispatcher() -> "Dispatcher":
+        from opposable.tools.droid.dispatcher import Dispatcher
+
+        return Dispatcher(context)
+
     models = [model.id for model in load_catalogue(context.env).models]
-    return Tool("droid", DESCRIPTION, schema(models), _Tasks(context).call, group="droid")
-
-
-def find_cli(context: Context) -> str | None:
-    name = context.env.get("DROID_BIN", "").strip() or "droid"
-    found = shutil.which(Path(name).expanduser(), path=context.env.get("PATH"))
-    return str(Path(found).absolute()) if found else None
-
-
-class _Tasks:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._tasks: list[Task] = []
-
-    async def call(self, call: Call) -> Result:
-        try:
-            task = await self._serve(parse_request(call.arguments), call)
-        except OpposableError as error:
-            return Report(False, "", "", error=f"{error.cause} {error.cure}").result()
-        return task.report().result()
-
-    async def _serve(self, request: Request, call: Call) -> Task:
-        if request.cancel:
-            task = self._find(request.cancel)
-            await task.cancel()
-        elif request.collect:
-            task = self._find(request.collect)
-            await task.follow(call.progress, COLLECT_SECS)
-        else:
-            task = self._start(request)
-            try:
-                patience = START_SECS if request.background else None
-                await task.follow(call.progress, patience, until_started=request.background)
-            except BaseException:
-                await task.cancel()
-                raise
-        return task
-
-    def _start(self, request: Request) -> Task:
-        check_running(self._context.home)
-        if not (program := find_cli(self._context)):
-            raise Unsupported(
-                "Factory's Droid CLI is not on PATH, nor at DROID_BIN.",
-                "Install it with `npm install -g @factory/cli`, or set DROID_BIN to its path.",
-            )
-        running = [task.id for task in self._tasks if task.running]
-        if len(running) >= MAX_RUNNING:
-            raise Refused(
-                f"{MAX_RUNNING} tasks are running already.",
-                f"Collect or cancel one: {', '.join(running)}.",
-            )
-        task = Task(program, make_plan(request, self._context), self._context, request.session_id)
-        forgotten = [old for old in self._tasks if not old.running][:-MAX_FINISHED]
-        self._tasks = [*(old for old in self._tasks if old not in forgotten), task]
-        return task
-
-    def _find(self, name: str) -> Task:
-        for task in reversed(self._tasks):
-            if name in (task.id, task.session_id, "last"):
-                return task
-        known = ", ".join(task.id for task in self._tasks) or "none"
-        raise UsageError(f"There is no task {name[:80]!r}.", f"This server knows of: {known}.")
+    return Tool("droid", DESCRIPTION, schema(models), lambda call: dispatcher().call(call), "droid")
