@@ -142,11 +142,12 @@ class History:
         self._folded_at = self._turns
         turns = [place for place, entry in enumerate(self._entries) if entry.is_turn]
         cut = turns[-keep] if len(turns) > keep else 0
-        screens = [one for e in self._entries for one in e.results if isinstance(one, _Screen)]
+        recent = (one for entry in self._entries[cut:] if entry.is_turn for one in entry.results)
+        screens = [one for one in recent if isinstance(one, _Screen)]
         self._entries = self._abridged(self._entries[:cut]) + self._entries[cut:]
         self._drop_old_screens()
         if screens and screens[-1].device not in self._anchored:
-            self.unseen = screens[-1].device
+            self.unseen = self.unseen or screens[-1].device
 
     def _abridged(self, old: list[Entry]) -> list[Entry]:
         """This task's goal and steering stay for good; the newest of the rest, as they fit."""

@@ -22,6 +22,8 @@ from opposable.tools.registry import Registry
 if TYPE_CHECKING:
     from opposable.agent.team import Team
 
+EXPECT_SECS = 2  # the screen has settled already
+
 
 class Session:
     """`connect` reads the config as it then is."""
@@ -94,6 +96,7 @@ class Session:
 
 
 def _check(client: Client, expect: str) -> None:
-    answer = client.do(parse_steps({"action": "wait", "expect": expect}), reason="--expect")
+    step = {"action": "wait", "expect": expect, "timeout": EXPECT_SECS}
+    answer = client.do(parse_steps(step), reason="--expect")
     if not answer.ok:
         raise Ended(f"The model says it is done, but {expect!r} is not on the screen.", answer.text)

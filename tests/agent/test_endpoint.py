@@ -1,0 +1,127 @@
+import socket
+import threading
+
+import pytest
+
+from opposable.core.errors import OpposableError
+from tests.agent.driving import last_run, pursue
+from tests.doors import configure
+from tests.model import KEY, Fail, Say, call, scripted
+
+
+def test_rate_limits_and_dropped_streams_are_survived(home, folder):
+    write = call("shell", command="echo once >> log")
+    dropped = Say("Let me", write.calls, finish=None)
+    with scripted(Fail(429), Fail(503), write, dropped, "Done.") as model:
+        configure(home, model=model.config | {"temperature": 0.2})
+        pursue("Log once")
+    assert (folder / "log").read_text() == "once\n"
+    assert model.prompts[3] == model.prompts[4]
+    assert model.prompts[0]["temperature"] == 0.2
+    assert model.prompts[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+def test_malformed_calls_are_explained_to_the_model(home, folder):
+    script = {
+        Say(calls=(("shell", '{"command": "touch'),)): "not valid JSON",
+        Say(calls=(("shell", '["touch a"]'),)): "not a JSON object",
+        Say(calls=(("shell", '{"cmd": "touch a"}'),)): "The arguments are command",
+        Say(calls=(("run it", "{}"),)): "There is no tool 'run it'",
+        Say(calls=(("shell", '{"command": "touch a"}'),), finish="length"): "length limit",
+        Say('<tool_call>{"name": "shell"}</tool_call>'): "as text",
+        Say(""): "empty",
+        Say("All is we", finish="length"): "cut short",
+    }
+    with scripted(*script, "Done.") as model:
+        configure(home, model=model.config)
+        pursue("Make a")
+    for prompt, words in zip(model.prompts[1:], script.values(), strict=True):
+        assert words in prompt.last
+    assert list(folder.iterdir()) == []
+
+
+def test_calls_are_read_as_other_servers_stream_them(home, folder):
+    def piece(name, **more):
+        arguments = {"path": name, "content": "x"}
+        return {"tool_calls": [{"function": {"name": "write_file", "arguments": arguments}} | more]}
+
+    signature = {"google": {"thought_signature": "abc"}}
+    deltas = (
+        {"reasoning_content": "Three files."},
+        piece("a", id="one", extra_content=signature),
+        piece("b", id="two"),
+        piece("c", index=5),
+    )
+    with scripted(Say(deltas=deltas), "<think>Hm.</think>\nDone.") as model:
+        configure(home, model=model.config)
+        pursue("Make three")
+    assert sorted(path.name for path in folder.iterdir()) == ["a", "b", "c"]
+    turn = model.prompts[1]["messages"][2]
+    assert turn["reasoning_content"] == "Three files."
+    assert turn["tool_calls"][0]["extra_content"] == signature
+    record, steps = last_run()
+    assert (record.summary, steps[0].reason) == ("Done.", "Three files.")
+
+
+def test_a_model_that_hangs_is_given_up_on(home):
+    with scripted(*[Say(hold=threading.Event())] * 2) as model:
+        configure(home, model=model.config | {"timeout_secs": 0.2})
+        with pytest.raises(OpposableError, match=r"said nothing for 0\.2 s"):
+            pursue("Think")
+
+
+def test_a_server_that_is_not_there_is_named(home):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+        configure(home, model={"base_url": url, "model_name": "m"})
+        with pytest.raises(OpposableError, match=f"No answer from {url}"):
+            pursue("Think")
+
+
+def test_a_refused_key_is_neither_retried_nor_shown(home):
+    with scripted(Fail(401, f"Incorrect key {KEY}")) as model:
+        configure(home, model=model.config)
+        with pytest.raises(OpposableError, match="Check api_key") as raised:
+            pursue("Think")
+    assert KEY not in str(raised.value)
+    assert len(model.prompts) == 1
+
+
+def test_what_a_model_does_not_take_is_left_out(home):
+    script = (
+        Fail(400, "Unsupported value: 'temperature' does not support 0.2 with this model."),
+        call("look", image=True),
+        Fail(500, "image input is not supported"),
+        call("look", image=True),
+        "Done.",
+    )
+    with scripted(*script) as model:
+        configure(home, model=model.config | {"temperature": 0.2})
+        pursue("Look", device="practice")
+    assert ["temperature" in prompt for prompt in model.prompts[:2]] == [True, False]
+    assert [len(prompt.images) for prompt in model.prompts] == [0, 0, 1, 0, 0]
+    assert "Settings" in model.prompts[-1].last
+    assert "can't see" in model.prompts[-1].last
+
+
+@pytest.mark.parametrize(("vision", "images"), [(True, [1, 2, 3]), (False, [0, 0, 0])])
+def test_a_model_that_sees_gets_screenshots(home, vision, images):
+    with scripted(call("look"), call("look", image=True), "Done.") as model:
+        configure(home, model=model.config | {"vision": vision})
+        pursue("Look", device="practice")
+    assert [len(prompt.images) for prompt in model.prompts] == images
+
+
+def test_a_prompt_that_is_too_long_is_shortened(home, folder):
+    (folder / "big").write_text("word " * 5000)
+    read, full = call("read_file", path="big"), Fail(400, "the request exceeds the context size")
+    with scripted(read, read, full, "Done.") as model:
+        configure(home, model=model.config)
+        pursue("Read big")
+    assert len(model.prompts[3].text) < len(model.prompts[2].text) / 2
+    assert "Read big" in model.prompts[3].text
+    with scripted(full) as model:
+        configure(home, model=model.config)
+        with pytest.raises(OpposableError, match="larger context"):
+            pursue("Read big")

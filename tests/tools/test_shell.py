@@ -1,0 +1,83 @@
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from tests.doors import COMMAND, configure, eventually, run
+from tests.tools.calling import calling
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_output_is_masked_and_capped_and_the_key_is_withheld(home, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-0123456789abcdef")
+    configure(home, model={"api_key": "${MY_KEY}"}, secrets={"PIN": "open-sesame"})
+    with calling() as tools:
+        failed = tools("shell", command='cat; echo "[$MY_KEY]" open-sesame >&2; exit 3')
+        long = tools("shell", command="echo first; yes open-sesame | head -100000; echo last").text
+        assert "over 32 MB" in tools("shell", command="yes").text[:100]
+    assert (failed.text, failed.failed) == ("exit 3\n[] ${PIN}", True)
+    assert len(long) < 31_000
+    assert long.startswith("exit 0\nfirst")
+    assert long.endswith("last")
+    assert "open" not in long
+
+
+def test_a_timeout_ends_the_whole_tree(home, folder):
+    configure(home, agent={"shell_timeout_secs": 1.5})
+    with calling() as tools:
+        result = tools("shell", command="setsid sleep 100 & echo $!; sleep 100 & echo $!; wait")
+    status, *children = result.text.split("\n")
+    assert status.startswith("Timed out after 1.5 s")
+    assert len(children) == 2
+    eventually(lambda: not any(map(alive, children)))
+
+
+def test_the_deny_list_holds_however_a_command_is_wrapped(home, folder, monkeypatch):
+    # Stand-ins, so that a miss harms nothing.
+    for name, body in {"launch-rockets": "touch launched", "sudo": 'exec "$@"'}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    configure(home, deny={"commands": ["launch-rockets"]})
+    with calling() as tools:
+        for command in (
+            "launch-rockets",
+            "sudo launch-rockets",
+            f"{folder}/launch-rockets now",
+            "true && launch-rockets",
+            "echo go | launch-rockets",
+            "sh -c 'sudo launch-rockets'",
+        ):
+            assert tools("shell", command=command).text.startswith("Denied")
+        assert not tools("shell", command="echo launch-rockets").failed
+    assert not (folder / "launched").exists()
+
+
+def test_after_stop_nothing_runs_or_is_written(folder):
+    run("stop")
+    with calling() as tools:
+        assert "stopped" in tools("shell", command="touch a").text
+        assert "stopped" in tools("write_file", path="b", content="").text
+    assert list(folder.iterdir()) == []
+
+
+def test_a_killed_process_leaves_its_command_in_the_journal_and_not_running(folder):
+    words = ["tools", "call", "shell", "command=echo $$ > pid; exec sleep 100"]
+    with subprocess.Popen([*COMMAND, *words]) as process:
+        pid = eventually(lambda: (folder / "pid").exists() and (folder / "pid").read_text())
+        process.kill()
+    eventually(lambda: not alive(pid))
+    assert "exec sleep 100" in run("runs", "1").stdout
