@@ -95,7 +95,7 @@ class UiAutomator2(Face):
 
 def _add(parent: Element, view: View, package: str) -> None:
     given = properties(view, package) | {"displayed": True, "hint": view.hint}
-    fields = {k: str(v).lower() if isinstance(v, bool) else v for k, v in given.items()}
+    fields = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in given.items()}
     bounds = "[{},{}][{},{}]".format(*view.visible)
     node = SubElement(parent, CLASSES[view.kind], fields, bounds=bounds)
     for child in view.children:

@@ -140,7 +140,7 @@ def _cell(node: Node) -> Node:
     if any(one.role in inputs for one in _inside(node)):
         named = any(one.text for one in _inside(node))
         return replace(node, text="" if named else node.text, description="", clickable=False)
-    return replace(node, text="") if _is_summary(node) else node
+    return replace(node, text="", description="") if _is_summary(node) else node
 
 
 def _group(view: View, node: Node, captioned: bool) -> Node:
@@ -151,13 +151,14 @@ def _group(view: View, node: Node, captioned: bool) -> Node:
     custom = view.kind in _CUSTOM
     clickable = custom and (guess if view.accessible is None else view.accessible and not captioned)
     silent = _is_summary(node) or not (custom or leaf)  # a bar's label is "Tab Bar"
-    return replace(node, text="" if silent else node.text, clickable=clickable)
+    node = replace(node, clickable=clickable)
+    return replace(node, text="", description="") if silent else node
 
 
 def _is_summary(node: Node) -> bool:
     """A container with no label of its own is given those of all that it holds."""
     said = (f"{one.text} {one.description} {one.hint} {one.value or ''}" for one in _inside(node))
-    words = set(re.findall(r"\w+", node.text))
+    words = set(re.findall(r"\w+", f"{node.text} {node.description}"))
     return bool(words) and words <= set(re.findall(r"\w+", " ".join(said)))
 
 

@@ -101,6 +101,8 @@ class _Screen:
             if role in (Role.GROUP, Role.TEXT, Role.IMAGE) and view.kind not in SCROLLERS:
                 return Node(Role.GROUP, box, kind=PREFIX + view.kind, children=tuple(children))
         node = describe(view, role, box, tuple(children), captioned)
+        if node.scrollable and [(one.scrollable, one.bounds) for one in children] == [(True, box)]:
+            return children[0]
         if node.role in (Role.GROUP, Role.WINDOW) and not _says_anything(node):
             if not node.children:
                 return None

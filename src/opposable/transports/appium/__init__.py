@@ -1,0 +1,1 @@
+"""Any Appium server or Selenium Grid, and the device clouds."""

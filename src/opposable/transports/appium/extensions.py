@@ -1,0 +1,55 @@
+"""What Appium adds to WebDriver on both platforms: `mobile:` commands, and the device's logs."""
+
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from opposable.core.errors import Unsupported
+from opposable.transports.webdriver.driver import as_object
+from opposable.transports.webdriver.wire import Rejected, Wire
+
+EXECUTE = "~/execute/sync"
+INSTALL_SECS = 300
+
+
+def mobile(name: str, **arguments: object) -> dict[str, Any]:
+    return {"script": f"mobile: {name}", "args": [arguments]}
+
+
+def server_path(path: Path, wire: Wire) -> str:
+    """Appium installs from its own disk."""
+    if not wire.local:
+        raise Unsupported(
+            "A remote Appium server can't read this computer's files.",
+            "Upload the app to it, and name it as app in the config.",
+        )
+    return str(path)
+
+
+class Log:
+    """Appium gives each entry out once, so the latest are kept here."""
+
+    def __init__(self, wire: Wire, kind: str, most: int) -> None:
+        self._wire, self._request = wire, {"type": kind}
+        self._kept: deque[str] = deque(maxlen=most)
+        self._untold: deque[str] = deque(maxlen=most)
+
+    def news(self) -> list[str]:
+        """Empty, too, where the server keeps no such log."""
+        self._keep(self._wire.probe("~/se/log", self._request))
+        untold = list(self._untold)
+        self._untold.clear()
+        return untold
+
+    def all(self) -> list[str]:
+        try:
+            self._keep(self._wire.ask("~/se/log", self._request))
+        except Rejected as error:
+            raise Unsupported(error.cause, "Turn device logs on in its capabilities.") from None
+        return list(self._kept)
+
+    def _keep(self, entries: object) -> None:
+        for entry in entries if isinstance(entries, list) else ():
+            message = str(as_object(entry).get("message", ""))
+            self._kept.append(message)
+            self._untold.append(message)

@@ -1,0 +1,126 @@
+"""`appium:NAME`: a phone on any Appium server, Selenium Grid or device cloud."""
+
+import time
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from opposable.core.context import Context
+from opposable.core.errors import Disconnected, UsageError
+from opposable.core.records import DeviceInfo, Event, Happening
+from opposable.core.tree import Tree
+from opposable.transports import primitives as p
+from opposable.transports.appium.keeper import Grant
+from opposable.transports.appium.lease import Lease
+from opposable.transports.appium.order import is_paid, order_for
+from opposable.transports.appium.uiautomator2 import UiAutomator2
+from opposable.transports.appium.xcuitest import XcuiTest
+from opposable.transports.contract import Topic, Transport
+from opposable.transports.webdriver.driver import PRIMITIVES, Driver
+from opposable.transports.webdriver.wire import Wire
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_NEXT = {
+    True: "The phone is released. The next call rents a fresh one, without this one's state.",
+    False: "The next call starts a new session. Look before you act again.",
+}
+_lapsed: set[Hashable] = set()  # released for being idle, which their clients have yet to learn
+
+
+class AppiumTransport(Transport):
+    platform = "android"  # until the session says otherwise
+    primitives = PRIMITIVES
+
+    def __init__(self, address: str, context: Context) -> None:
+        super().__init__(address, context)
+        self._cleanup = ExitStack()
+        self._remarks: list[str] = []
+
+    @classmethod
+    def discover(cls, context: Context) -> Sequence[DeviceInfo]:
+        """Asks no server, and none is a default: connecting may cost money."""
+        found = []
+        for name, entry in context.config.appium.items():
+            about = " ".join(f"{entry.provider} {entry.device} {entry.os_version}".split())
+            try:
+                order_for(name, entry, context.env)
+                found.append(DeviceInfo(f"appium:{name}", about + ", paid" * bool(entry.provider)))
+            except UsageError as error:
+                problem = f"{error.cause} {error.cure}"
+                found.append(DeviceInfo(f"appium:{name}", about, False, problem=problem))
+        return found
+
+    @classmethod
+    def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        entries = context.config.appium
+        name = address or (next(iter(entries)) if len(entries) == 1 else "")
+        if name not in entries:
+            raise UsageError(
+                f"The config has no appium.{name}." if name else "Which appium device?",
+                f"It has: {', '.join(entries)}." if entries else "docs/appium.md has an example.",
+            )
+        order = order_for(name, entries[name], context.env)
+        account = [context.env.get(name) for name in ("AWS_PROFILE", "AWS_ACCESS_KEY_ID")]
+        return name, hash(msgspec.json.encode((order, account * (not order.url))))
+
+    def open(self) -> None:
+        order = order_for(self.address, self.context.config.appium[self.address], self.context.env)
+        self.paid, self.idle_secs = is_paid(order.entry), order.entry.idle_secs
+        place = self.identify(self.address, self.context)
+        if place in _lapsed:
+            _lapsed.discard(place)
+            cause = f"appium:{self.address} was let go after {self.idle_secs:g} s without a call."
+            raise Disconnected(cause, _NEXT[self.paid])
+        lease = Lease(order, self.context)
+        self._cleanup.callback(lease.release)
+        grant = lease.wait(self.halted)
+        seconds = order.entry.timeout_secs
+        wire = Wire(grant.url, seconds, _NEXT[self.paid], self.halted, grant.secrets)
+        wire.session = grant.session
+        self._cleanup.callback(wire.close)
+        self._driver = self._driver_for(wire, grant, order.entry.platform)
+        self.platform = self._driver.platform
+        self._driver.prepare()
+        self._used = time.monotonic()
+        if self.paid:
+            self._cleanup.callback(self._note_lapse, place)
+            self._remarks.append("This is a freshly rented phone.")
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def read(self, everything: bool = False) -> Tree:
+        self._used = time.monotonic()
+        tree = self._driver.read()
+        self.pace = self._driver.pace
+        return tree
+
+    def capture(self) -> "Image":
+        return self._driver.capture()
+
+    def perform(self, primitive: p.Primitive) -> None:
+        self._driver.perform(primitive, self.context.config.deny)
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        self._used = time.monotonic()
+        if topic is Topic.APP and not about:
+            self.read()
+        return [self._driver.wire.hide(line) for line in self._driver.query(topic, about)]
+
+    def events(self, changed: bool = True) -> Sequence[Event]:
+        remarks, self._remarks = self._remarks, []
+        return [*self._driver.events(changed), *(Event(Happening.REMARK, one) for one in remarks)]
+
+    def _driver_for(self, wire: Wire, grant: Grant, asked: str) -> Driver:
+        granted = {name.rpartition(":")[2]: value for name, value in grant.capabilities.items()}
+        if {asked.lower(), str(granted.get("platformName")).lower()} & {"ios", "tvos"}:
+            return XcuiTest(wire, self.halted)
+        return UiAutomator2(wire, self.halted, str(granted.get("deviceScreenSize", "")))
+
+    def _note_lapse(self, place: Hashable) -> None:
+        if time.monotonic() - self._used >= self.idle_secs:
+            _lapsed.add(place)

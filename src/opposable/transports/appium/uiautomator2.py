@@ -1,0 +1,176 @@
+"""Android through Appium's UiAutomator2 driver."""
+
+import re
+import threading
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from opposable.core.errors import Refused, Unreadable, Unsupported
+from opposable.core.geometry import Size
+from opposable.core.records import Event, Happening
+from opposable.core.tree import App, Tree
+from opposable.transports import primitives as p
+from opposable.transports.android.crashes import parse_crashes
+from opposable.transports.android.keycodes import CODES, key_event
+from opposable.transports.android.logs import crash_lines, log_lines
+from opposable.transports.android.names import app_of
+from opposable.transports.android.switches import permissions_named
+from opposable.transports.android.tree import read_android
+from opposable.transports.appium.extensions import EXECUTE, INSTALL_SECS, Log, mobile, server_path
+from opposable.transports.contract import Topic
+from opposable.transports.markup import parse_markup
+from opposable.transports.webdriver.driver import (
+    LAUNCH_SECS,
+    WITH_PLACES,
+    Driver,
+    as_object,
+    from_base64,
+    to_base64,
+)
+from opposable.transports.webdriver.wire import Wire
+
+SETTINGS = WITH_PLACES | {
+    "waitForIdleTimeout": 0,  # by default 10 s, all of which an animation uses up
+    "enableMultiWindows": True,  # or the keyboard and pop-ups are left out
+    "trackScrollEvents": False,  # which makes every swipe wait for one
+    "snapshotMaxDepth": 200,
+}
+_TOAST = "android.widget.Toast"
+_APPIUM = "io.appium."  # its own helpers, one of them named Settings
+
+
+class UiAutomator2(Driver):
+    platform = "android"
+
+    def __init__(self, wire: Wire, halted: threading.Event, display: str) -> None:
+        """`display` is the session's deviceScreenSize. A tree's own leaves out the system bars."""
+        super().__init__(wire, halted)
+        size = re.fullmatch(r"(\d{2,5})x(\d{2,5})", display)
+        self._display = Size(int(size[1]), int(size[2])) if size else None
+        self._log = Log(wire, "logcat", 10_000)
+        self._showing: list[str] = []
+        self._toasts: list[str] = []
+
+    def prepare(self) -> None:
+        self.wire.probe("~/appium/settings", {"settings": SETTINGS})
+        self._log.news()  # it begins with what happened before the session
+
+    def apps(self) -> list[App]:
+        listed = self.wire.probe(EXECUTE, mobile("listApps"))  # a list, in older drivers
+        packages = dict.fromkeys([*(listed if isinstance(listed, dict | list) else ()), *self.seen])
+        return [app_of(name) for name in map(str, packages) if not name.startswith(_APPIUM)]
+
+    def clipboard(self) -> str:
+        return from_base64(self.wire.ask(EXECUTE, mobile("getClipboard")))
+
+    def theme(self) -> str:
+        night = self.wire.ask(EXECUTE, mobile("getUiMode", mode="night"))
+        return "dark" if night == "yes" else "light"
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        if topic is Topic.LOGS:
+            return log_lines("\n".join(self._log.all()), about)
+        if topic is Topic.CRASHES:
+            return crash_lines("\n".join(self._log.all()), about)
+        return super().query(topic, about)
+
+    def events(self, changed: bool) -> Sequence[Event]:
+        toasts, self._toasts = self._toasts, []
+        crashes = parse_crashes("\n".join(self._log.news())) if changed else []
+        return [
+            *(Event(Happening.TOAST, text) for text in toasts),
+            *(crash.event for crash in crashes if crash.package in self.seen),
+        ]
+
+    def _do(self, name: str, extra: float = 0, **arguments: object) -> None:
+        self.wire.act(EXECUTE, mobile(name, **arguments), extra)
+
+    def _tree(self) -> Tree:
+        page = self.wire.ask("~/source")
+        if not isinstance(page, str):
+            raise Unreadable("The server sent something else.")
+        source = page.encode(errors="replace")
+        # A toast stays in the source for some seconds, as a node with no place.
+        found = parse_markup(source).iterchildren(_TOAST) if _TOAST in page else ()
+        showing = [node.get("text", "") for node in found]
+        self._toasts += [text for text in showing if text not in self._showing]
+        self._showing = showing
+        tree = read_android(source, self._display)
+        return replace(tree, app=app_of(tree.app.id))
+
+    def _enter(self, typing: p.Type, element: str) -> None:
+        text, node = typing.text, typing.node
+        # The server takes a final backslash and n for the Enter key.
+        if (typing.point or (node and not node.value)) and not text.endswith("\\n"):
+            request = mobile("replaceElementValue", elementId=element, text=text)
+        else:
+            if typing.point:
+                self.wire.act(f"~/element/{element}/clear", {})
+            # /value would append by writing back what the field shows, a password's dots included.
+            request = mobile("type", text=text)
+        self.wire.act(EXECUTE, request, len(text) / 50, typing.secret)
+
+    def _press(self, press: p.Press) -> None:
+        if press.key == "hide_keyboard":
+            self._do("hideKeyboard")  # it presses nothing unless the keyboard is up
+        elif press.key == "notifications":
+            self._do("openNotifications")
+        elif len(press.key) == 1 and press.key not in CODES and not press.modifiers:
+            self._do("type", text=press.key * press.times)
+        else:
+            code, state = key_event(press)
+            for _ in range(press.times):
+                self._do("pressKey", keycode=code, metastate=state)
+
+    def _manage(self, primitive: p.Primitive, app: App) -> None:
+        match primitive:
+            case p.Launch(_, arguments) if arguments:
+                raise Unsupported(
+                    "Appium launches an Android app without arguments.",
+                    "Put them in the capability appium:optionalIntentArguments.",
+                )
+            case p.Launch():
+                self._do("activateApp", LAUNCH_SECS, appId=app.id)
+            case p.Stop():
+                self._do("terminateApp", appId=app.id, timeout=0)  # some apps restart at once
+            case p.Reset():
+                self._do("clearApp", appId=app.id)
+            case p.Install(path):
+                self._do("installApp", INSTALL_SECS, appPath=server_path(path, self.wire))
+            case p.Open(url):
+                self._do("deepLink", LAUNCH_SECS, url=url)
+            case p.Set(name, value):
+                self._set(name, value, app)
+            case _:
+                raise Unsupported("Android has no such command.", "Tap it.")
+
+    def _set(self, name: str, value: str, app: App) -> None:
+        match name:
+            case "clipboard":
+                self._do("setClipboard", content=to_base64(value), contentType="plaintext")
+            case "theme":
+                self._do("setUiMode", mode="night", value="yes" if value == "dark" else "no")
+            case "location":
+                latitude, longitude = map(float, value.split(","))
+                self._do("setGeolocation", latitude=latitude, longitude=longitude)
+            case "airplane":
+                now = self.wire.ask(EXECUTE, mobile("getConnectivity")) if value == "toggle" else {}
+                on = value != "off" and not as_object(now).get("airplaneMode")
+                self._do("setConnectivity", airplaneMode=on)
+            case "permission":
+                self._permit(value, app.id)
+            case _:
+                raise Unsupported(f"Appium can't set an Android's {name}.", "Use android:SERIAL.")
+
+    def _permit(self, value: str, package: str) -> None:
+        wanted, _, choice = value.rpartition(":")
+        if not package:
+            raise Refused("It is not known which app is in front.", "Launch it first.")
+        names: str | list[str] = "all"
+        if wanted != "all":
+            request = mobile("getPermissions", type="requested", appPackage=package)
+            asked = self.wire.ask(EXECUTE, request)
+            names = permissions_named(wanted, package, asked if isinstance(asked, list) else [])
+        action = "grant" if choice == "allow" else "revoke"
+        self._do("changePermissions", permissions=names, appPackage=package, action=action)

@@ -1,0 +1,93 @@
+"""iOS through Appium's XCUITest driver, which passes most things on to WebDriverAgent."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from opposable.core.errors import Unsupported
+from opposable.core.records import Event
+from opposable.core.tree import App
+from opposable.transports import primitives as p
+from opposable.transports.appium.extensions import EXECUTE, INSTALL_SECS, Log, mobile, server_path
+from opposable.transports.contract import Topic
+from opposable.transports.webdriver.driver import as_object, from_base64, matching
+from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
+from opposable.transports.webdriver.wda import SETTINGS, SLOW_ATTRIBUTES, Wda
+from opposable.transports.webdriver.wire import Rejected, Wire
+
+_ACCESS = {"allow": "yes", "deny": "no", "unset": "unset"}
+
+
+class XcuiTest(Wda):
+    def __init__(self, wire: Wire, halted: threading.Event) -> None:
+        super().__init__(wire, halted)
+        self._log, self._crashes = Log(wire, "syslog", 5000), Log(wire, "crashlog", 20)
+
+    def prepare(self) -> None:
+        settings = SETTINGS | {"pageSourceExcludedAttributes": SLOW_ATTRIBUTES}
+        self.wire.probe("~/appium/settings", {"settings": settings})
+
+    def apps(self) -> list[App]:
+        listed = as_object(self.wire.probe(EXECUTE, mobile("listApps")))  # real phones only
+        names = {bundle: as_object(about) for bundle, about in listed.items()}
+        installed = [
+            App(bundle, str(about.get("CFBundleDisplayName") or about.get("CFBundleName") or ""))
+            for bundle, about in names.items()
+        ]
+        return installed + [app for app in super().apps() if app.id not in listed]
+
+    def clipboard(self) -> str:
+        try:
+            return str(self.wire.ask(EXECUTE, mobile("getPasteboard")) or "")
+        except Rejected:  # a real phone, which shows its clipboard only to the app in front
+            if text := from_base64(self.wire.probe(EXECUTE, mobile("getClipboard"))):
+                return text
+            return super().clipboard()
+
+    def theme(self) -> str:
+        device = as_object(self.wire.ask(EXECUTE, mobile("deviceInfo")))
+        return str(device.get("userInterfaceStyle"))
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        if topic is Topic.LOGS:
+            return matching(self._log.all(), about)
+        if topic is Topic.CRASHES:
+            return crash_lines(_crashes(self._crashes.all()), about)
+        return super().query(topic, about)
+
+    def events(self, changed: bool) -> Sequence[Event]:
+        reports = self._crashes.news() if changed else []
+        return [crash.event for crash in _crashes(reports) if crash.bundle in self.seen]
+
+    def _command(self, name: str, arguments: dict[str, Any], extra: float = 0) -> Any:
+        return self.wire.act(EXECUTE, mobile(name, **arguments), extra)
+
+    def _source(self) -> Any:
+        return self.wire.ask("~/source")
+
+    def _active_app(self) -> Any:
+        return self.wire.probe(EXECUTE, mobile("activeAppInfo"))
+
+    def _manage(self, primitive: p.Primitive, app: App) -> None:
+        """The driver does all of these but the install on simulators only, and says so."""
+        match primitive:
+            case p.Install(path):
+                self._command("installApp", {"app": server_path(path, self.wire)}, INSTALL_SECS)
+            case p.Reset():
+                self._command("clearApp", {"bundleId": app.id})
+            case p.Set("clipboard", text):
+                self._command("setPasteboard", {"content": text})
+            case p.Set("keychain"):
+                self._command("clearKeychains", {})
+            case p.Set("permission", value):
+                service, _, choice = value.rpartition(":")
+                access = {service: _ACCESS[choice]}
+                self._command("setPermission", {"bundleId": app.id, "access": access})
+            case p.Set("media"):
+                raise Unsupported("Appium can't add to an iPhone's gallery.", "Use ios:UDID.")
+            case _:
+                super()._manage(primitive, app)
+
+
+def _crashes(reports: list[str]) -> list[Crash]:
+    return [crash for report in reports if (crash := parse_report(report))]

@@ -1,0 +1,104 @@
+"""Runs `xcrun simctl`, and lists the simulators."""
+
+import shutil
+import subprocess
+import threading
+import time
+
+import msgspec
+from msgspec import Struct
+
+from opposable.core.context import Context
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped, Unsupported
+
+SECONDS = 30
+
+
+class Listed(Struct, frozen=True, rename="camel"):
+    udid: str
+    name: str
+    state: str
+    is_available: bool = True
+    system: str = ""  # "iOS 18.0"
+
+    @property
+    def booted(self) -> bool:
+        return self.state == "Booted"
+
+
+class _List(Struct):
+    devices: dict[str, list[Listed]]
+
+
+class Simctl:
+    def __init__(self, context: Context, halted: threading.Event | None = None) -> None:
+        self._env, self._halted = context.child_env(), halted or threading.Event()
+
+    def simulators(self) -> list[Listed]:
+        """Those that run iOS and can be booted, the newest system last."""
+        try:
+            runtimes = msgspec.json.decode(self.run("list", "devices", "-j"), type=_List).devices
+        except msgspec.DecodeError:
+            raise Unsupported("simctl's list can't be read.", "Use Xcode 11 or later.") from None
+        found = []
+        for runtime, devices in runtimes.items():
+            name, _, version = runtime.rpartition("SimRuntime.")[2].partition("-")
+            system = f"{name} {version.replace('-', '.')}"
+            if name == "iOS":
+                found += [msgspec.structs.replace(one, system=system) for one in devices]
+        return sorted((one for one in found if one.is_available), key=_version)
+
+    def run(
+        self,
+        *words: str,
+        seconds: float = SECONDS,
+        given: bytes | None = None,
+        env: dict[str, str] | None = None,
+    ) -> bytes:
+        xcrun = shutil.which("xcrun", path=self._env.get("PATH"))
+        if xcrun is None:
+            raise Unsupported(
+                "Simulators need a Mac with Xcode.",
+                "For a real iPhone, put WebDriverAgent's URL under ios.wda in the config.",
+            )
+        try:
+            process = subprocess.Popen(
+                [xcrun, "simctl", *words],
+                stdin=subprocess.DEVNULL if given is None else subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                # pbcopy and pbpaste take their encoding from the locale.
+                env=self._env | {"LC_ALL": "en_US.UTF-8"} | (env or {}),
+            )
+        except (OSError, ValueError) as error:
+            raise OpposableError(f"simctl {words[0]} can't be run: {error}.") from None
+        with process:
+            try:
+                output, complaint = self._finish(process, words[0], given, seconds)
+            finally:
+                process.kill()
+        if process.returncode:
+            said = " ".join(complaint.decode(errors="replace").split())[-300:]
+            if "current state: Shutdown" in said:
+                raise Disconnected("The simulator was shut down.", "The next call boots it.")
+            raise OpposableError(f"simctl {words[0]} failed: {said}")
+        return output
+
+    def _finish(
+        self, process: "subprocess.Popen[bytes]", verb: str, given: bytes | None, seconds: float
+    ) -> tuple[bytes, bytes]:
+        deadline = time.monotonic() + seconds
+        while not self._halted.is_set():
+            try:
+                return process.communicate(given, timeout=0.1)
+            except subprocess.TimeoutExpired:
+                given = None
+            if time.monotonic() > deadline:
+                raise OutcomeUnknown(
+                    f"simctl {verb} did not finish in {seconds:g} s.", "Restart the simulator."
+                )
+        raise Stopped(f"Stopped during simctl {verb}.", "Look at the screen.")
+
+
+def _version(one: Listed) -> list[int]:
+    return [int(part) for part in one.system[4:].split(".") if part.isdecimal()]

@@ -1,0 +1,184 @@
+"""All that a simulator does without WebDriverAgent: apps, links, settings, logs and crashes."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opposable.core.config import Deny
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, Refused, Unsupported, UsageError
+from opposable.core.records import Event
+from opposable.core.tree import App
+from opposable.safety.deny import check_app
+from opposable.transports import primitives as p
+from opposable.transports.contract import Topic
+from opposable.transports.ios.simctl import Simctl
+from opposable.transports.webdriver.driver import app_line, decode_image, find_app, matching
+from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
+from opposable.transports.webdriver.wda import launch_words
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SETTINGS = ("clipboard", "location", "theme", "permission", "keychain", "media")
+LONG_SECS = 300
+# As `simctl help privacy` lists them.
+_SERVICES = (
+    *("all", "calendar", "contacts-limited", "contacts", "location", "location-always"),
+    *("photos-add", "photos", "media-library", "microphone", "motion", "reminders", "siri"),
+)
+_PRIVACY = {"allow": "grant", "deny": "revoke", "unset": "reset"}
+# `listapps` prints an old-style plist, which plistlib does not read.
+_APP = re.compile(r'^ {4}"?([\w.-]+)"? = +\{$(.*?)^ {4}\};', re.M | re.S)
+_NAME = re.compile(r'CFBundle(?:Display)?Name = "?(.*?)"?;$', re.M)
+_ESCAPE = re.compile(r"\\(?:U([0-9a-fA-F]{4})|(.))")
+_MOST_REPORTS = 20
+
+
+class Simulator:
+    def __init__(self, udid: str, simctl: Simctl, context: Context) -> None:
+        self.udid, self._simctl = udid, simctl
+        self._reports = Path(context.env.get("HOME", "/"), "Library/Logs/DiagnosticReports")
+        self._since = time.time()
+        self._told: set[Path] = set()
+
+    def run(self, verb: str, *words: str, seconds: float = 30, given: bytes | None = None) -> str:
+        output = self._simctl.run(verb, self.udid, *words, seconds=seconds, given=given)
+        return output.decode(errors="replace")
+
+    def capture(self) -> "Image":
+        with tempfile.TemporaryDirectory() as folder:  # some versions can't write to a pipe
+            self.run("io", "screenshot", str(path := Path(folder, "screen.png")))
+            return decode_image(path.read_bytes() if path.exists() else b"")
+
+    def apps(self) -> list[App]:
+        return [App(bundle, _name(body)) for bundle, body in _APP.findall(self.run("listapps"))]
+
+    def perform(self, primitive: p.Primitive, front: App, deny: Deny) -> None:
+        def named(name: str) -> str:
+            check_app(app := find_app(name, self.apps()) if name else front, deny)
+            if not app.id:
+                raise Refused("It is not known which app is in front.", "Launch it first.")
+            return app.id
+
+        match primitive:
+            case p.Launch(name):
+                self.run("launch", named(name), *launch_words(primitive), seconds=60)
+            case p.Stop(name):
+                self.terminate(named(name))
+            case p.Reset(name):
+                self._reinstall(named(name))
+            case p.Install(path):
+                self.run("install", str(path), seconds=LONG_SECS)
+            case p.Open(url):
+                self.run("openurl", _as_operand(url))
+            case p.Set("permission", value, name):
+                self._permit(value, named(name))
+            case p.Set("clipboard", text):
+                self.run("pbcopy", given=text.encode())
+            case p.Set("location", place):
+                self.run("location", "set", place)
+            case p.Set("theme", style):
+                self.run("ui", "appearance", style)
+            case p.Set("keychain"):
+                self.run("keychain", "reset")
+            case p.Set("media", path):
+                self.run("addmedia", path)
+
+    def terminate(self, bundle: str) -> None:
+        try:
+            self.run("terminate", bundle)
+        except OpposableError as error:
+            if "nothing to terminate" not in error.cause:
+                raise
+
+    def query(self, topic: Topic, about: str, front: App) -> Sequence[str]:
+        match topic:
+            case Topic.APPS:
+                return matching(sorted(map(app_line, self.apps())), about)
+            case Topic.APP:
+                app = find_app(about, self.apps()) if about else front
+                return [app_line(app) or "Only WebDriverAgent knows which app is in front."]
+            case Topic.CLIPBOARD:
+                return self.run("pbpaste").splitlines()
+            case Topic.LOGS:
+                return self._logs(about)
+            case Topic.CRASHES:
+                return crash_lines(list(self._crashes(0).values()), about)
+            case Topic.THEME:
+                return ["dark" if "dark" in self.run("ui", "appearance") else "light"]
+        raise Unsupported(f"A simulator has no {topic}.", "Select by text or id.")
+
+    def new_crashes(self) -> list[Event]:
+        """macOS writes a report some seconds after the crash, so it may come a step late."""
+        found = {k: one for k, one in self._crashes(self._since).items() if k not in self._told}
+        self._told |= set(found)
+        # The system's own daemons crash often in a simulator, and harmlessly.
+        return [one.event for one in found.values() if not _is_system(one)]
+
+    def _crashes(self, since: float) -> dict[Path, Crash]:
+        found = {}
+        with suppress(OSError):
+            dated = sorted((path.stat().st_mtime, path) for path in self._reports.glob("*.ips"))
+            for path in [path for written, path in dated if written >= since][-_MOST_REPORTS:]:
+                report = path.read_text(errors="replace")
+                if self.udid in report and (crash := parse_report(report)):
+                    found[path] = crash
+        return found
+
+    def _logs(self, about: str) -> list[str]:
+        """Of the apps that the user installed: the system's own lines run to thousands a second."""
+        ours = 'processImagePath CONTAINS "/Containers/Bundle/Application/"'
+        ours += ' AND NOT process CONTAINS "WebDriverAgent"'
+        words = ("show", "--last", "2m", "--info", "--style", "compact", "--predicate", ours)
+        return matching(self.run("spawn", "log", *words, seconds=60).splitlines()[1:], about)
+
+    def _permit(self, value: str, bundle: str) -> None:
+        wanted, _, choice = value.rpartition(":")
+        service = {"medialibrary": "media-library"}.get(wanted, wanted)
+        if service not in _SERVICES:
+            raise Unsupported(
+                f"simctl can't set {wanted}.",
+                f"Answer the app's own alert, or use one of: {', '.join(_SERVICES)}.",
+            )
+        self.run("privacy", _PRIVACY[choice], service, bundle)
+
+    def _reinstall(self, bundle: str) -> None:
+        """Emptying its folder would leave its preferences, which a daemon keeps in memory."""
+        installed = Path(self.run("get_app_container", bundle, "app").strip())
+        if "Containers" not in installed.parts:
+            raise Unsupported(f"{bundle} is part of iOS.", "Only erasing the simulator resets it.")
+        folder = Path(tempfile.mkdtemp(prefix="opposable-"))
+        copy = folder / installed.name
+        try:
+            shutil.copytree(installed, copy, symlinks=True)
+            self.run("uninstall", bundle)
+        except (OSError, OpposableError) as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise OpposableError(f"{bundle} could not be reset: {error}") from None
+        try:
+            self.run("install", str(copy), seconds=LONG_SECS)
+        except OpposableError as error:
+            raise type(error)(error.cause, f"Install it again from {copy}.") from None
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_system(crash: Crash) -> bool:
+    return not crash.bundle or crash.bundle.startswith("com.apple.")
+
+
+def _as_operand(url: str) -> str:
+    if not re.match(r"[A-Za-z][\w+.-]*:", url):  # simctl would read "-x" as an option
+        raise UsageError(f"{url[:80]!r} is not a link.", "Begin it with its scheme, like https://.")
+    return url
+
+
+def _name(body: str) -> str:
+    found = _NAME.search(body)
+    name = _ESCAPE.sub(lambda code: code[2] or chr(int(code[1], 16)), found[1] if found else "")
+    return name.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,258 @@
+"""A phone behind a WebDriver session: all that is the same on Android and iOS."""
+
+import base64
+import io
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from opposable.core.config import Deny
+from opposable.core.errors import (
+    Disconnected,
+    OutcomeUnknown,
+    Refused,
+    Unmet,
+    Unreadable,
+    Unsupported,
+    UsageError,
+)
+from opposable.core.geometry import Point, Rect, Size
+from opposable.core.records import Event
+from opposable.core.tree import App, Role, Tree
+from opposable.safety.deny import check_app
+from opposable.transports import primitives as p
+from opposable.transports.contract import Pace, Topic
+from opposable.transports.naming import pick_app
+from opposable.transports.webdriver.gestures import Gesture, actions_for
+from opposable.transports.webdriver.ios_formats import rect_of
+from opposable.transports.webdriver.wire import Rejected, Wire
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PRIMITIVES = frozenset(
+    {p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch, p.Type, p.Press}
+    | {p.Select, p.Launch, p.Stop, p.Reset, p.Install, p.Open, p.Set}
+)
+FIELDS = (Role.FIELD, Role.PASSWORD)
+MAX_TEXT = 10_000
+LAUNCH_SECS = 60
+# An element comes with its place, which saves asking for it.
+WITH_PLACES = {"shouldUseCompactResponses": False, "elementResponseAttributes": "rect"}
+_ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
+_FOCUS_SECS = 2
+_DEGREES = {"portrait": 0, "landscape": 90, "upside_down": 180, "landscape_right": 270}
+_APP_ID = re.compile(r"[\w-]+(\.[\w-]+)+", re.A)
+
+
+class Focus(NamedTuple):
+    element: str
+    bounds: Rect
+
+
+class Driver(ABC):
+    platform: str
+
+    def __init__(self, wire: Wire, halted: threading.Event) -> None:
+        self.wire, self._halted = wire, halted
+        self.last: Tree | None = None
+        self.seen: dict[str, App] = {}  # the apps that have been in front, by id
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Applies the settings that make it fast. A server that refuses them still works."""
+
+    @abstractmethod
+    def apps(self) -> list[App]: ...
+
+    @abstractmethod
+    def clipboard(self) -> str: ...
+
+    @abstractmethod
+    def theme(self) -> str: ...
+
+    @abstractmethod
+    def _tree(self) -> Tree: ...
+
+    @abstractmethod
+    def _enter(self, typing: p.Type, element: str) -> None:
+        """Into the element that has the focus, in place of its content if there is a point."""
+
+    @abstractmethod
+    def _press(self, press: p.Press) -> None: ...
+
+    @abstractmethod
+    def _manage(self, primitive: p.Primitive, app: App) -> None:
+        """Everything but touches and keys. `app` is the one that it is about, if any."""
+
+    @property
+    def pace(self) -> Pace:
+        latency, slowest = self.wire.latency, self.wire.slowest
+        return Pace(patience=0.6 + latency, quiet=0.05, cap=5 + 3 * slowest, poll=0.05)
+
+    def read(self) -> Tree:
+        try:
+            tree = self._tree()
+        except (Rejected, Unreadable):
+            try:
+                tree = self._tree()
+            except (Rejected, Unreadable) as error:
+                tree = self._treeless(error.cause)
+        self.last = tree
+        if tree.app.id:
+            self.seen[tree.app.id] = tree.app
+        return tree
+
+    def capture(self) -> "Image":
+        encoded = self.wire.ask("~/screenshot")
+        try:
+            return decode_image(base64.b64decode(encoded))
+        except (TypeError, ValueError):
+            return decode_image(b"")
+
+    def perform(self, primitive: p.Primitive, deny: Deny) -> None:
+        before = self.wire.actions
+        try:
+            self._perform(primitive, deny)
+        except Disconnected as error:
+            if self.wire.actions == before:
+                raise
+            raise OutcomeUnknown(f"Part of it was sent, but: {error.cause}", error.cure) from None
+
+    def query(self, topic: Topic, about: str) -> Sequence[str]:
+        match topic:
+            case Topic.APPS:
+                return matching(sorted(map(app_line, self.apps())), about)
+            case Topic.APP:
+                return [app_line(self._subject(about))]
+            case Topic.CLIPBOARD:
+                return self.clipboard().splitlines()
+            case Topic.THEME:
+                return ["dark" if self.theme() == "dark" else "light"]
+            case Topic.CSS:
+                raise Unsupported("A phone's tree has no CSS.", "Select by text or id.")
+        raise Unsupported(
+            f"WebDriverAgent gives no {topic}.", "Use Xcode's device window, or Appium."
+        )
+
+    def events(self, changed: bool) -> Sequence[Event]:
+        return ()
+
+    def _perform(self, primitive: p.Primitive, deny: Deny) -> None:
+        match primitive:
+            case p.Swipe(start) | p.Scroll(start) if self._on_keyboard(start):
+                raise Refused("A swipe on the keyboard would type.", "Press hide_keyboard first.")
+            case p.Tap() | p.LongPress() | p.Drag() | p.Swipe() | p.Scroll() | p.Pinch():
+                self._touch(primitive)
+            case p.Type(text) if len(text) > MAX_TEXT:
+                raise UsageError("That text is too long.", f"Type {MAX_TEXT:,} characters at most.")
+            case p.Type():
+                self._enter(primitive, self._focus_for(primitive))
+            case p.Press():
+                self._press(primitive)
+            case p.Set("orientation", value):
+                self.wire.act("~/rotation", {"x": 0, "y": 0, "z": _DEGREES[value]})
+            case p.Launch(name) | p.Stop(name) | p.Reset(name) | p.Set("permission", _, name):
+                check_app(app := self._subject(name), deny)
+                self.seen.setdefault(app.id, app)
+                self._manage(primitive, app)
+            case _:
+                self._manage(primitive, App())
+
+    def _touch(self, gesture: Gesture) -> None:
+        self.wire.act("~/actions", *actions_for(gesture))
+
+    def _subject(self, name: str) -> App:
+        """The app in front, unless one is named."""
+        return find_app(name, self.apps()) if name else (self.last or self.read()).app
+
+    def _on_keyboard(self, point: Point) -> bool:
+        windows = self.last.windows if self.last else ()
+        return any(one.role is Role.KEYBOARD and one.bounds.holds(point) for one in windows)
+
+    def _treeless(self, why: str) -> Tree:
+        """Its size is asked for: a screenshot's would be in pixels, and touches may not be."""
+        box = rect_of({"x": 0, "y": 0} | as_object(self.wire.ask("~/window/rect")))
+        if box.empty:
+            raise Unsupported(f"{why} The screen has no size either.", "Is it a phone?")
+        return Tree((), Size(box.width, box.height), remarks=(f"There is no UI tree. {why}",))
+
+    def _focus(self) -> Focus | None:
+        try:
+            found = self.wire.ask("~/element/active")
+        except Rejected:
+            return None
+        if not (element := element_id(found)):
+            return None
+        return Focus(
+            element, rect_of(found.get("rect") or self.wire.ask(f"~/element/{element}/rect"))
+        )
+
+    def _focus_for(self, typing: p.Type) -> str:
+        """Taps the field, and waits until the focus has left every other one."""
+        point, node = typing.point, typing.node
+        if point is None:
+            if focus := self._focus():
+                return focus.element
+            raise Refused("No field has the focus.", "Give the field as the target.")
+        if not (node and node.focused):
+            self._touch(p.Tap(point))
+        fields = [one for one in self.last.walk() if one.role in FIELDS] if self.last else []
+        others = {one.bounds for one in fields if not one.bounds.holds(point)}
+        deadline = time.monotonic() + _FOCUS_SECS + 2 * self.wire.latency
+        while True:
+            focus = self._focus()
+            # The field itself may have moved, to make room for the keyboard.
+            if focus and not focus.bounds.empty and focus.bounds not in others:
+                return focus.element
+            if time.monotonic() > deadline or self._halted.wait(0.05):
+                raise Unmet(
+                    "It was tapped, but did not take the focus, so nothing was typed.",
+                    "Is it a field?",
+                )
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def element_id(value: Any) -> str:
+    return str(as_object(value).get(_ELEMENT) or as_object(value).get("ELEMENT") or "")
+
+
+def app_line(app: App) -> str:
+    return f"{app.name} ({app.id})" if app.name and app.id else app.name or app.id
+
+
+def find_app(wanted: str, apps: list[App]) -> App:
+    """An id means that very app, also where the phone won't list what it has."""
+    if _APP_ID.fullmatch(wanted) and not any(app.name == wanted for app in apps):
+        return next((app for app in apps if app.id == wanted), App(wanted))
+    return pick_app(wanted, apps)
+
+
+def matching(lines: Sequence[str], about: str) -> list[str]:
+    return [line for line in lines if about.casefold() in line.casefold()]
+
+
+def to_base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def from_base64(value: object) -> str:
+    try:
+        return base64.b64decode(str(value or "")).decode(errors="replace")
+    except ValueError:
+        raise Unsupported("The clipboard holds no text.", "Copy some text first.") from None
+
+
+def decode_image(content: bytes) -> "Image":
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(content)).convert("RGB")
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        raise Unreadable("The phone's screenshot is not a picture.", "Try again.") from None

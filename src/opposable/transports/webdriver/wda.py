@@ -1,0 +1,219 @@
+"""An iPhone or a simulator, through WebDriverAgent."""
+
+import re
+import threading
+from typing import Any
+
+from msgspec.structs import replace
+
+from opposable.core.errors import Refused, Unreadable, Unsupported, UsageError
+from opposable.core.geometry import Rect
+from opposable.core.tree import App, Node, Role, Tree
+from opposable.transports import primitives as p
+from opposable.transports.webdriver import ios_keys
+from opposable.transports.webdriver.driver import (
+    FIELDS,
+    LAUNCH_SECS,
+    WITH_PLACES,
+    Driver,
+    as_object,
+    element_id,
+)
+from opposable.transports.webdriver.ios_formats import rect_of
+from opposable.transports.webdriver.ios_tree import read_ios
+from opposable.transports.webdriver.wire import Rejected, Wire
+
+SETTINGS = WITH_PLACES | {
+    "waitForIdleTimeout": 0,  # by default 10 s, all of which an animation uses up
+    "animationCoolOffTimeout": 0,
+    "snapshotMaxDepth": 62,  # the most that XCTest takes; React Native goes past the default 50
+    "respectSystemAlerts": True,
+}
+# `visible` is as slow, but is all that tells a screen from the one that it has slid over.
+SLOW_ATTRIBUTES = "accessible,index"
+_CHARACTERS_A_SECOND = 20  # a third of the default maxTypingFrequency
+_APPLE_APPS = {
+    "Settings": "Preferences",
+    "Safari": "mobilesafari",
+    "Photos": "mobileslideshow",
+    "Camera": "camera",
+    "Messages": "MobileSMS",
+    "Mail": "mobilemail",
+    "Calendar": "mobilecal",
+    "Contacts": "MobileAddressBook",
+    "Maps": "Maps",
+    "Notes": "mobilenotes",
+    "Reminders": "reminders",
+    "Clock": "mobiletimer",
+    "Files": "DocumentsApp",
+    "App Store": "AppStore",
+}
+_ROUTES = {
+    "activateApp": "~/wda/apps/activate",
+    "launchApp": "~/wda/apps/launch",
+    "terminateApp": "~/wda/apps/terminate",
+    "deepLink": "~/url",
+    "pressButton": "~/wda/pressButton",
+    "keys": "~/wda/element/0/keyboardInput",
+    "lock": "~/wda/lock",
+    "hideKeyboard": "~/wda/keyboard/dismiss",
+    "setSimulatedLocation": "~/wda/simulatedLocation",
+    "setAppearance": "/wda/device/appearance",
+}
+_NO_CLIPBOARD = "iOS keeps a real phone's clipboard from WebDriverAgent.", "Type or paste instead."
+
+
+class Wda(Driver):
+    platform = "ios"
+
+    def __init__(self, wire: Wire, halted: threading.Event) -> None:
+        super().__init__(wire, halted)
+        self._reading: tuple[str, int, Tree] | None = None  # its source, and the actions before it
+
+    def prepare(self) -> None:
+        self.wire.probe("~/appium/settings", {"settings": SETTINGS})
+
+    def apps(self) -> list[App]:
+        """WebDriverAgent can't list them, so these are Apple's own and those seen in front."""
+        apple = [App(f"com.apple.{tail}", name) for name, tail in _APPLE_APPS.items()]
+        return list(({app.id: app for app in apple} | self.seen).values())
+
+    def clipboard(self) -> str:
+        raise Unsupported(*_NO_CLIPBOARD)
+
+    def theme(self) -> str:
+        return str(as_object(self.wire.ask("~/wda/device/info")).get("userInterfaceStyle"))
+
+    def _command(self, name: str, arguments: dict[str, Any], extra: float = 0) -> Any:
+        """`name` and `arguments` are Appium's."""
+        if name == "setAppearance":
+            arguments = {"name": arguments["style"]}
+        return self.wire.act(_ROUTES[name], arguments, extra)
+
+    def _source(self) -> Any:
+        return self.wire.ask(f"~/source?format=xml&excluded_attributes={SLOW_ATTRIBUTES}")
+
+    def _active_app(self) -> Any:
+        return self.wire.probe("~/wda/activeAppInfo")
+
+    def _tree(self) -> Tree:
+        source = self._source()
+        if not isinstance(source, str):
+            raise Unreadable("The server sent something else.")
+        if self._reading and self._reading[:2] == (source, self.wire.actions):
+            return self._reading[2]
+        tree = read_ios(source.encode(errors="replace"))
+        if not tree.app.id:  # older versions leave it out of the tree
+            same = self.last and self.last.app.name == tree.app.name and self.last.app.id
+            bundle = same or as_object(self._active_app()).get("bundleId", "")
+            tree = replace(tree, app=replace(tree.app, id=str(bundle)))
+        if tree.keyboard:
+            tree = self._with_focus(tree)
+        self._reading = source, self.wire.actions, tree
+        return tree
+
+    def _with_focus(self, tree: Tree) -> Tree:
+        """The tree does not say which field the keyboard types into."""
+        fields = [node.bounds for node in tree.walk() if node.role in FIELDS]
+        if len(fields) > 1:
+            fields = [rect_of(as_object(self.wire.probe("~/element/active")).get("rect"))]
+        if not fields:
+            return tree
+        return replace(tree, windows=tuple(_focused(one, fields[0]) for one in tree.windows))
+
+    def _enter(self, typing: p.Type, element: str) -> None:
+        node = typing.node
+        if typing.point and not (node and node.role in FIELDS and not node.value):
+            self.wire.act(f"~/element/{element}/clear", {})
+        if typing.text:
+            seconds = len(typing.text) / _CHARACTERS_A_SECOND
+            body = {"text": typing.text}
+            self.wire.act(f"~/element/{element}/value", body, seconds, typing.secret)
+
+    def _press(self, press: p.Press) -> None:
+        if text := ios_keys.as_text(press):
+            typing = p.Type(text)
+            self._enter(typing, self._focus_for(typing))
+        elif press.modifiers or press.key not in (*ios_keys.BUTTONS, *ios_keys.MOVES):
+            self._command("keys", {"keys": [ios_keys.hardware_key(press)] * press.times})
+        else:
+            for turn in range(press.times):
+                self._press_button(press.key, self.read() if turn or not self.last else self.last)
+
+    def _press_button(self, key: str, tree: Tree) -> None:
+        if key in ios_keys.BUTTONS:
+            self._command("pressButton", {"name": ios_keys.BUTTONS[key]})
+        elif key == "lock":
+            self._command("lock", {})
+        elif key != "hide_keyboard":
+            self._touch(ios_keys.gesture_for(key, tree))
+        elif tree.keyboard:
+            try:
+                self._command("hideKeyboard", {})  # naming no key: Done may send the form
+            except Rejected:
+                raise Refused(
+                    "An iPhone's keyboard has no key that only hides it.",
+                    "Tap Done or an empty place, or press enter.",
+                ) from None
+
+    def _manage(self, primitive: p.Primitive, app: App) -> None:
+        bundle = {"bundleId": app.id}
+        match primitive:
+            case p.Select(node, option):
+                self._select(node, option)
+            case p.Launch(_, arguments) if arguments:
+                words = {"arguments": launch_words(primitive)}
+                self._command("launchApp", bundle | words, LAUNCH_SECS)
+            case p.Launch():
+                self._command("activateApp", bundle, LAUNCH_SECS)
+            case p.Stop():
+                self._command("terminateApp", bundle)
+            case p.Open(url):
+                self._command("deepLink", {"url": url}, LAUNCH_SECS)
+            case p.Set("theme", style):
+                self._command("setAppearance", {"style": style})
+            case p.Set("location", place):
+                latitude, longitude = map(float, place.split(","))
+                where = {"latitude": latitude, "longitude": longitude}
+                self._command("setSimulatedLocation", where)
+            case p.Set("clipboard"):
+                raise Unsupported(*_NO_CLIPBOARD)
+            case p.Set(name):
+                raise Unsupported(f"This iPhone has no {name} to set.", "Use the Settings app.")
+            case _:
+                raise Unsupported(
+                    f"WebDriverAgent can't {type(primitive).__name__.lower()} an app.",
+                    "Install it again with Xcode or xcrun devicectl.",
+                )
+
+    def _select(self, node: Node, option: str) -> None:
+        if node.kind.endswith("Slider"):
+            percent = re.fullmatch(r"(\d{1,3}(?:\.\d+)?) ?%?", option.strip())
+            if not percent or float(percent[1]) > 100:
+                raise UsageError(f"A slider can't be {option!r}.", "Give a percentage, like 40%.")
+            option = str(float(percent[1]) / 100)
+        elif not node.kind.endswith("PickerWheel"):
+            raise Unsupported("It is not a wheel or a slider.", "Tap it.")
+        place = f"rect.x == {node.bounds.left} AND rect.y == {node.bounds.top}"
+        query = {"using": "predicate string", "value": f"type == '{node.kind}' AND {place}"}
+        found = self.wire.ask("~/elements", query)
+        if not isinstance(found, list) or len(found) != 1:
+            raise Refused("It has just moved.", "Look again.")
+        self.wire.act(f"~/element/{element_id(found[0])}/value", {"text": option}, LAUNCH_SECS)
+
+
+def launch_words(launch: p.Launch) -> list[str]:
+    """As `-name value`, which an app reads from UserDefaults."""
+    words = []
+    for name, value in launch.arguments.items():
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        words += [name if name.startswith("-") else f"-{name}", text]
+    return words
+
+
+def _focused(node: Node, place: Rect) -> Node:
+    if node.role in FIELDS:
+        return replace(node, focused=node.bounds == place)
+    if node.role is Role.KEYBOARD or not node.children:
+        return node
+    return replace(node, children=tuple([_focused(child, place) for child in node.children]))

@@ -1,0 +1,199 @@
+"""Simulators, with a stand-in for xcrun, and real iPhones by URL."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from PIL import Image
+
+import opposable
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+from opposable.practice.drawing import screenshot
+from opposable.practice.webdriver.server import Fault
+from opposable.practice.webdriver.xcuitest import crash_report
+from opposable.transports.ios.transport import IosTransport
+from tests import needs
+from tests.doors import configure, end_host, eventually
+from tests.hubs import connected, hub
+from tests.phones import free_port, practice_phone
+from tests.transports.ios.xcrun import RUNNER
+
+UDID = "1C7AB8B9-94C3-4806-86D7-77C13B483902"
+SHOP = "com.example.shop"
+
+
+@pytest.fixture
+def mac(tmp_path, monkeypatch, home):
+    """The folder with the state of one booted simulator."""
+    xcrun = tmp_path / "xcrun"
+    script = Path(__file__).with_name("xcrun.py")
+    xcrun.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
+    xcrun.chmod(0o755)
+    booted = {"udid": UDID, "name": "iPhone 16", "state": "Booted", "isAvailable": True}
+    runtimes = {"com.apple.CoreSimulator.SimRuntime.iOS-18-0": [booted]}
+    (tmp_path / "devices.json").write_text(json.dumps({"devices": runtimes}))
+    (tmp_path / "screen.png").write_bytes(screenshot(practice_phone().phone))
+    (tmp_path / "Containers/Bundle/Shop.app").mkdir(parents=True)
+    monkeypatch.setenv("PATH", str(tmp_path), os.pathsep)
+    monkeypatch.setenv("SIMULATOR", str(tmp_path))
+    monkeypatch.setenv(
+        "XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    )
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    end_host(home)
+    with suppress(OSError, psutil.Error):
+        runner(tmp_path).terminate()
+
+
+def runner(mac):
+    return psutil.Process(int((mac / "runner.pid").read_text()))
+
+
+def calls(mac):
+    return [json.loads(line) for line in (mac / "calls").read_text().splitlines()]
+
+
+def test_a_real_list_gives_only_ios_simulators_and_never_boots_one_unasked(mac):
+    listed = needs.corpus("text", "simctl-devices.json").read_text()
+    (mac / "devices.json").write_text(listed)
+    found = IosTransport.discover(Context.current())
+    assert found and all("iPhone" in one.description for one in found)
+    assert IosTransport.identify("iphone 6", Context.current())[0] == UDID
+    with pytest.raises(OpposableError, match="No simulator is named"):
+        IosTransport.identify("Apple TV", Context.current())
+    assert {call[0] for call in calls(mac)} == {"list"}
+
+
+def test_an_installed_runner_is_started_on_loopback_and_stopped_again(mac, home):
+    (mac / "runner").touch()
+    with opposable.connect("ios") as client:
+        answer = client.look(image=True)
+        assert answer.device == f"ios:{UDID}"
+        assert answer.screen.size == (360, 800) == Image.open(io.BytesIO(answer.image)).size
+        assert "= on" in client.do("tap", label="Remember me")
+        assert runner(mac).environ()["USE_IP"] == "127.0.0.1"
+    end_host(home)
+    assert not (mac / "runner.pid").exists()
+
+
+def test_a_running_one_is_found_by_its_simulator_and_left_running(mac, home):
+    (mac / "booted").touch()
+    env = os.environ | {"SIMCTL_CHILD_USE_PORT": str(free_port())}
+    subprocess.run(["xcrun", "simctl", "launch", UDID, RUNNER], env=env, check=True)
+    eventually(runner(mac).net_connections)
+    with opposable.connect("ios:iPhone 16") as client:
+        assert "field Email" in client.look()
+    end_host(home)
+    assert runner(mac).is_running()
+
+
+def test_without_one_pixels_are_read_and_the_answer_says_how_to_get_touch(mac):
+    with opposable.connect("ios") as client:
+        answer = client.look(image=True)
+        assert answer.image
+        assert "Welcome back" in answer.text
+        assert "need WebDriverAgent" in answer.text and "docs/ios.md" in answer.text
+        assert "needs WebDriverAgent" in client.do("tap", at=[100, 100], check=False)
+
+        (mac / "runner").touch()
+
+        def noticed():
+            return "Look again" in client.do("tap", at=[100, 100], check=False)
+
+        eventually(noticed)
+        assert client.look().screen.size == (360, 800)
+
+
+def test_apps_links_and_settings_go_through_simctl_as_plain_words(mac):
+    (mac / "runner").touch()
+    (mac / "photo.png").touch()
+    link = "shop://a?q=$(id)&r='1' 2"
+    with opposable.connect("ios") as client:
+        assert 'Café "Go"' in client.query("apps").text.replace('\\"', '"')
+        settings = ("theme=dark", "location=-33.9,18.4", "permission=photos:deny", "keychain=clear")
+        settings += ("media=photo.png", "clipboard=héllo $(id)")
+        client.do([{"action": "set", "value": value} for value in settings])
+        for action, value in (("launch", "café go"), ("stop", "Shop"), ("reset", "Shop")):
+            client.do(action, value=value)
+        client.do("open", value=link)
+        assert client.query("clipboard").text == "héllo $(id)"
+        assert "Cart is empty" in client.query("logs").text
+        assert "own alert" in client.do("set", value="permission=camera:allow", check=False)
+        assert "not a link" in client.do("open", value="--help", check=False)
+    for call in (
+        ["ui", UDID, "appearance", "dark"],
+        ["location", UDID, "set", "-33.9,18.4"],
+        ["privacy", UDID, "revoke", "photos", SHOP],
+        ["keychain", UDID, "reset"],
+        ["addmedia", UDID, str(mac / "photo.png")],
+        ["launch", UDID, "com.example.cafe"],
+        ["terminate", UDID, SHOP],
+        ["uninstall", UDID, SHOP],
+        ["openurl", UDID, link],
+    ):
+        assert call in calls(mac)
+    assert (mac / "Containers/Bundle/Shop.app").is_dir(), "reset installs it again"
+
+
+def test_only_this_simulators_crashes_are_told_and_once(mac):
+    (mac / "runner").touch()
+    reports = mac / "Library/Logs/DiagnosticReports"
+    reports.mkdir(parents=True)
+    with opposable.connect("ios") as client:
+        client.look()
+        (reports / "Shop.ips").write_text(crash_report(SHOP, UDID))
+        (reports / "Other.ips").write_text(crash_report("com.example.other", "another"))
+        (reports / "Half.ips").write_text(crash_report(SHOP, UDID)[:300])
+        assert "The cart has no owner" in client.look()
+        assert "crashed" not in client.look()
+        told = client.query("crashes").text
+        assert "AccountView.crash()" in told and "com.example.other" not in told
+
+        (mac / "booted").unlink()
+        with pytest.raises(OpposableError, match="shut down"):
+            client.query("apps")
+        assert "Shop" in client.query("apps").text
+
+
+def test_another_tools_session_is_shared_and_left_as_it_was(home):
+    with connected("wda") as (client, server):
+        server.session = "appium"
+        client.do("tap", label="Remember me")
+        end_host(home)
+        assert server.session == "appium"
+        assert server.face.settings == server.face.defaults
+
+
+def test_a_restarted_webdriveragent_is_reported_and_then_used():
+    with connected("wda") as (client, server):
+        client.look()
+        server.session = ""
+        assert "has ended" in client.do("tap", label="Remember me", check=False)
+        assert not server.phone.received
+        client.do("tap", label="Remember me")
+
+
+def test_with_no_tree_a_tap_is_still_in_points():
+    with connected("wda") as (client, server):
+        server.faults.append(Fault("/source", "error", times=1000))
+        assert client.look().screen.size == (360, 800)
+        client.do("tap", at=[180, 190])
+        assert server.phone.received[-1].at == (540, 570)
+
+
+def test_a_phone_that_does_not_answer_is_listed_with_the_cure(home):
+    with hub("wda") as server:
+        wda = {"mine": server.url, "unplugged": f"http://127.0.0.1:{free_port()}"}
+        configure(home, ios={"wda": wda})
+        mine, unplugged = IosTransport.discover(Context.current())[-2:]
+        assert mine.ready and not server.session
+        assert not unplugged.ready and "forward its port" in unplugged.problem
