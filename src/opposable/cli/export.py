@@ -1,0 +1,49 @@
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from opposable.core.errors import UsageError
+from opposable.core.home import Home, write_atomically
+from opposable.flows.export import draft_run
+from opposable.flows.library import saved_path
+from opposable.flows.marks import Beside, beside_path, write_beside
+from opposable.flows.memory import marks_for
+from opposable.journal.journal import Journal
+
+_SEARCHED = 200
+
+
+@click.command("export", epilog="Example: opposable export -o checkout.yaml")
+@click.argument("run", type=int, required=False)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write it here, with its traits beside it.",
+)
+@click.option("--save", metavar="NAME", help="Keep it in your library, for models to run.")
+@click.option("--force", is_flag=True, help="Replace a flow that is already there.")
+def command(run: int | None, output: Path | None, save: str | None, force: bool) -> None:
+    """Turn RUN into a flow, and print it. With no RUN, the latest that was not itself a flow."""
+    home = Home.locate()
+    paths = [path for path in (output, save is not None and saved_path(home, save)) if path]
+    for path in paths:
+        if path.exists() and not force:
+            raise UsageError(f"{path} is already there.", "Add --force to replace it.")
+    with closing(Journal(home)) as journal:
+        draft = draft_run(journal, _latest(journal) if run is None else run)
+    if not paths:
+        click.echo(draft.text, nl=False)
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, draft.text.encode(), 0o644)
+        write_beside(path, Beside(marks_for(draft.entries, path)))
+        click.echo(f"Wrote {path} and {beside_path(path).name}")
+
+
+def _latest(journal: Journal) -> int:
+    acted = [one for one in journal.runs(_SEARCHED) if one.steps]
+    if not acted:
+        raise UsageError("No run has acted on a device yet.", "Try `opposable demo`.")
+    return min(acted, key=lambda one: one.kind == "flow").id

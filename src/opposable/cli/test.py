@@ -1,0 +1,178 @@
+import sys
+import threading
+import time
+from pathlib import Path
+
+import click
+
+from opposable.cli import options
+from opposable.core.errors import UsageError
+from opposable.core.records import Outcome, StepRecord
+from opposable.flows.junit import write_junit
+from opposable.flows.parser import Flow
+from opposable.flows.playing import Result, written
+from opposable.flows.runner import Line, Status
+from opposable.flows.source import shown
+from opposable.flows.stage import LOOKUP_SECS, Settings, variables
+from opposable.flows.suite import Suite, default_device
+from opposable.flows.workspace import Plan, plan
+from opposable.host.client import Client
+from opposable.screen.words import one_line
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+_SECONDS = click.FloatRange(0, 86_400)
+_SCREEN_LINES = 30
+
+
+@click.command("test", epilog="Example: opposable test examples -d practice")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-d", "--device", "devices", multiple=True, metavar="NAME", help="Several share the suite."
+)
+@click.option("-e", "--env", multiple=True, metavar="KEY=VALUE", help="Set a variable.")
+@click.option("--include-tags", multiple=True, metavar="A,B", help="Only flows with one of these.")
+@click.option("--exclude-tags", multiple=True, metavar="A,B", help="No flow with one of these.")
+@click.option("--workspace", type=_FILE, help="Use this in place of the folder's config.yaml.")
+@click.option("--check", is_flag=True, help="Only validate, with no device.")
+@click.option("--update", is_flag=True, help="Write mended selectors, and new targets' traits.")
+@click.option("--junit", type=_FILE, help="Write a JUnit report.")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Keep screenshots and failures here.",
+)
+@click.option(
+    "--timeout",
+    type=_SECONDS,
+    default=LOOKUP_SECS,
+    metavar="SECONDS",
+    help="Wait so long for an element (17).",
+)
+@click.option(
+    "--script-timeout",
+    type=_SECONDS,
+    default=30,
+    metavar="SECONDS",
+    help="End a script after so long (30).",
+)
+@click.option("--trust", is_flag=True, help="Let the model reach a goal without asking.")
+@options.config_option
+@options.debug_option
+def command(
+    paths: tuple[Path, ...],
+    devices: tuple[str, ...],
+    env: tuple[str, ...],
+    include_tags: tuple[str, ...],
+    exclude_tags: tuple[str, ...],
+    workspace: Path | None,
+    check: bool,
+    update: bool,
+    junit: Path | None,
+    output: Path | None,
+    timeout: float,
+    script_timeout: float,
+    trust: bool,
+) -> None:
+    """Replay the Maestro flows in PATHS, which are files or folders, with no model."""
+    given = variables(env)
+    planned = plan(paths, _split(include_tags), _split(exclude_tags), workspace, check)
+    for note in planned.notes:
+        click.echo(f"note: {one_line(note)}", err=True)
+    if check or planned.faults:
+        return _report_check(planned, junit, check)
+
+    def solver(client: Client, goal: str, device: str) -> list[StepRecord]:
+        from opposable.agent.solver import solve
+
+        return solve(client, goal, device, trust)
+
+    context = options.context()
+    names = _split(devices or (options.given("device"),)) or [
+        default_device(context, planned.flows)
+    ]
+    folder = output or (Path(planned.output) if planned.output else None)
+    settings = Settings(
+        given, timeout, script_timeout, update, folder and folder.absolute(), solver
+    )
+    suite = Suite(planned, settings, _Progress(len(planned.flows), live=len(names) == 1))
+    started = time.monotonic()
+    try:
+        suite.run(context, names, bool(options.given("debug")))
+    finally:
+        if junit:
+            write_junit(junit, suite.results)
+    for path in suite.memory.update() if update else ():
+        click.echo(f"Updated {shown(path)}")
+    _summarise(suite.results, time.monotonic() - started, update)
+    sys.exit(any(result.outcome is not Outcome.OK for result in suite.results))
+
+
+def _split(values: tuple[str, ...]) -> list[str]:
+    return [name for value in values for part in value.split(",") if (name := part.strip())]
+
+
+def _report_check(planned: Plan, junit: Path | None, check: bool) -> None:
+    faults, valid = planned.faults, len(planned.flows)
+    for fault in dict.fromkeys(map(str, faults.values())):  # a broken subflow is told of once
+        click.echo("\n  ".join(map(one_line, fault.split("\n"))), err=not check)
+    if junit:
+        fine = (Outcome.OK, "") if check else (Outcome.REFUSED, "Not run: another flow is invalid.")
+        results = [Result(flow.path, flow.name, *fine) for flow in planned.flows]
+        results += [Result(path, path.stem, Outcome.FAILED, str(faults[path])) for path in faults]
+        write_junit(junit, sorted(results, key=lambda result: result.path))
+    if not check:
+        raise UsageError(f"Nothing was run: {len(faults)} of {valid + len(faults)} are invalid.")
+    click.echo(f"{valid} valid, {len(faults)} invalid")
+    sys.exit(bool(faults))
+
+
+def _summarise(results: list[Result], seconds: float, updated: bool) -> None:
+    failed = [one for one in results if one.outcome not in (Outcome.OK, Outcome.REFUSED)]
+    counts = {
+        "passed": sum(one.outcome is Outcome.OK for one in results),
+        "failed": len(failed),
+        "not run": sum(one.outcome is Outcome.REFUSED for one in results),
+    }
+    click.echo()
+    for result in failed if len(results) > 1 else ():
+        click.echo(f"failed: {one_line(result.name)} ({shown(result.path)})")
+    said = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    click.echo(f"{said} in {seconds:.1f} s")
+    if mended := sum(len(result.mended) for result in results):
+        steps = "1 step was" if mended == 1 else f"{mended} steps were"
+        click.echo(f"{steps} mended." + " --update writes the fix." * (not updated))
+
+
+class _Progress:
+    """With one device, each step as it ends; with several, each flow."""
+
+    def __init__(self, total: int, live: bool) -> None:
+        self._total, self._live, self._done = total, live, 0
+        self._lock = threading.Lock()
+
+    def begun(self, flow: Flow) -> None:
+        if self._live:
+            click.secho(one_line(flow.name), bold=True)
+
+    def step(self, line: Line) -> None:
+        if self._live:
+            colours = {Status.FAILED: "red", Status.MENDED: "yellow", Status.WARNED: "yellow"}
+            click.secho(written(line), fg=colours.get(line.status))
+
+    def ended(self, result: Result) -> None:
+        passed = result.outcome is Outcome.OK
+        noted = (Status.MENDED, Status.WARNED) + (() if passed else (Status.FAILED,))
+        lines = [written(one) for one in result.lines if one.status in noted and not self._live]
+        if not any(one.status is Status.FAILED for one in result.lines):
+            lines += [f"  {one_line(part)}" for part in result.problem.split("\n") if part]
+        if screen := result.screen.splitlines():
+            lines += ["  The screen:", *(f"    {part}" for part in screen[:_SCREEN_LINES])]
+        if result.evidence:
+            lines.append(f"  Its screenshot, text and log: {shown(result.evidence)}")
+        word = {Outcome.OK: "passed", Outcome.REFUSED: "not run"}.get(result.outcome, "failed")
+        with self._lock:
+            self._done += 1
+            where = f" on {result.device}" * (not self._live and bool(result.device))
+            head = f"[{self._done}/{self._total}] {word} {one_line(result.name)}{where}"
+            head = click.style(f"{head} ({result.seconds:.1f} s)", fg="green" if passed else "red")
+            click.echo("\n".join([*lines, head] if self._live else [head, *lines]))

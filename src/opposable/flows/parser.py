@@ -1,0 +1,228 @@
+"""Reads a flow, and all that it leads to, before anything runs."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from opposable.core.selector import Selector
+from opposable.flows import grammar
+from opposable.flows import kinds as k
+from opposable.flows.grammar import COMMON, FORMS, Form, Link
+from opposable.flows.source import FlowError, Item, read_documents, read_text, shown
+
+MAX_NESTING = 32  # flows that run flows
+_HEADER = ("appId", "url", "name", "tags", "env", "onFlowStart", "onFlowComplete", "properties")
+_OUTLINE = "A flow is `appId: com.example.app` (or `url: …`), then `---`, then `- launchApp`."
+_SELECTORS = ("element", "from", "visible", "notVisible")
+
+
+class Command(Struct, frozen=True):
+    name: str
+    options: dict[str, Any]  # as `grammar.FORMS` reads them
+    item: Item  # what follows its name
+    app: Any  # of the file that it stands in
+
+
+class Script(Struct, frozen=True):
+    path: Path
+    text: str
+
+
+class Flow(Struct, frozen=True):
+    path: Path
+    name: str
+    app: Any
+    web: bool
+    commands: tuple[Command, ...]
+    tags: tuple[str, ...] = ()
+    env: dict[str, Any] = {}
+    on_start: tuple[Command, ...] = ()
+    on_complete: tuple[Command, ...] = ()
+    properties: dict[str, str] = {}
+
+
+class Parser:
+    """Reads each file once. With `folder`, a flow may lead to no file outside it.
+
+    When only `checking`, NAME.example.js stands in for a NAME.js that each developer makes.
+    """
+
+    def __init__(self, folder: Path | None = None, checking: bool = False) -> None:
+        self._checking = checking
+        self.warnings: list[str] = []
+        self.flows: dict[Path, Flow] = {}
+        self._folder = folder
+        self._open: list[Path] = []
+
+    def flow(self, path: Path) -> Flow:
+        path = Path(os.path.abspath(path))
+        if path not in self.flows:
+            self._open.append(path)
+            try:
+                self.flows[path] = self._flow(path, read_documents(path))
+            except RecursionError:
+                raise FlowError(f"{shown(path)} is nested too deeply.", "Flatten it.") from None
+            finally:
+                self._open.pop()
+        return self.flows[path]
+
+    def commands(self, item: Item | None, app: Any) -> tuple[Command, ...]:
+        if item is None or item.value is None:
+            return ()
+        if not isinstance(item.value, list):
+            raise item.fault("Commands must be a list.", "Start each with a dash: `- launchApp`.")
+        return tuple(self._command(one, app) for one in item.value)
+
+    def _flow(self, path: Path, documents: list[Item]) -> Flow:
+        documents = [one for one in documents if one.value is not None]
+        if not documents:
+            raise FlowError(f"{shown(path)}:1: It is empty.", _OUTLINE)
+        top = documents[0]
+        if not isinstance(top.value, dict):
+            raise top.fault("The flow has no header.", _OUTLINE)
+        header = {name: one for name, one in top.value.items() if one.value is not None}
+        misspelt = [
+            (n, hint) for n in header if n not in _HEADER and (hint := k.suggestion(n, _HEADER))
+        ]
+        if not (target := header.get("url") or header.get("appId")):
+            hints = [f"{hint[:-1]}, not {name}?" for name, hint in misspelt]
+            raise top.fault("The header names no app.", next(iter(hints), _OUTLINE))
+        if len(documents) < 2:
+            raise top.fault("No commands follow the header.", _OUTLINE)
+        for name, hint in misspelt:
+            self._warn(header[name], f"{name} has no effect. {hint}")
+        for extra in documents[2:]:
+            self._warn(extra, "What follows a second --- is not run.")
+        app = k.text(target)
+
+        def given(name: str, kind: k.Kind, default: Any) -> Any:
+            return kind(header[name]) if name in header else default
+
+        return Flow(
+            path,
+            given("name", k.raw, path.stem),
+            app,
+            "url" in header,
+            self.commands(documents[1], app),
+            tuple(given("tags", k.listed(k.raw), ())),
+            given("env", k.mapped(k.text), {}),
+            self.commands(header.get("onFlowStart"), app),
+            self.commands(header.get("onFlowComplete"), app),
+            given("properties", k.mapped(k.raw), {}),
+        )
+
+    def _command(self, item: Item, app: Any) -> Command:
+        name, value = _named(item)
+        form = FORMS[name]
+        known = {**form.options, **COMMON}
+        written = _written(name, form, value)
+        for stray in [one for one in written if form.lenient and one not in known]:
+            self._warn(written.pop(stray), f"{name} has no option {stray}, so it has no effect.")
+        grammar.refuse_unknown(written, known, name)
+        written = {option: one for option, one in written.items() if one.value is not None}
+        _check_complete(name, form, written, value)
+        options = {
+            option: self._read(known[option], one, app)
+            for option, one in written.items()
+            if not (form.aims and option in grammar.SELECTOR)
+        }
+        if form.aims and written.keys() & grammar.SELECTOR.keys():
+            options["target"] = grammar.selector_of(written)
+        elif name in ("assertVisible", "assertNotVisible") and written:  # Maestro lets it pass
+            options["target"] = Selector()
+            self._warn(value, f"{name} names no element, so anything matches. Give a text or id.")
+        elif form.aims and not (name.endswith("On") and "point" in written):
+            raise value.fault(f"{name} names no element.", "Give a text or id; quote a leading #.")
+        # Maestro lets a command's own selector carry these.
+        for inner in (written[one].value for one in _SELECTORS if one in written):
+            for option, kind in (("optional", k.flag), ("point", k.spot)):
+                if isinstance(inner, dict) and option in inner:
+                    options[option] = options.get(option) or kind(inner[option])
+        if name in grammar.CLOUD:
+            self._warn(value, f"{name} needs Maestro's cloud, so that step will not pass.")
+        if form.aims and "timeout" in written:
+            self._warn(value, f"Maestro itself takes no timeout in {name}.")
+        return Command(name, options, value, app)
+
+    def _read(self, kind: k.Kind | Link, item: Item, app: Any) -> Any:
+        if kind is Link.COMMANDS:
+            return self.commands(item, app)
+        if kind is Link.FILES:
+            return tuple(k.listed(self._file)(item))
+        if kind is Link.SCRIPT:
+            path = self._file(item)
+            return Script(path, read_text(path)[0])
+        if kind is not Link.FLOW:
+            return kind(item)
+        path = self._file(item)
+        if path in self._open:
+            raise item.fault(f"{path.name} would run itself without end.", "Use repeat for a loop.")
+        if len(self._open) >= MAX_NESTING:
+            raise item.fault(f"Flows run flows over {MAX_NESTING} deep.", "Flatten them.")
+        return self.flow(path)
+
+    def _file(self, item: Item) -> Path:
+        name = k.raw(item)
+        path = Path(os.path.abspath(item.path.parent / name))
+        sample = path.parent / f"{path.stem}.example{path.suffix}"
+        if self._checking and not os.path.isfile(path) and os.path.isfile(sample):
+            self._warn(item, f"Make {name} from {sample.name} before a run.")
+            return sample
+        if not os.path.isfile(path):
+            beside = os.listdir(path.parent) if os.path.isdir(path.parent) else ()
+            cure = k.suggestion(path.name, beside) or "Paths start from this flow's own folder."
+            cure = "A file's name can't hold ${…}." if "${" in name else cure
+            raise item.fault(f"There is no file {name}.", cure)
+        if self._folder and not path.resolve().is_relative_to(self._folder.resolve()):
+            raise item.fault(f"{name} is outside the library.", "The user can copy it in.")
+        return path
+
+    def _warn(self, item: Item, text: str) -> None:
+        self.warnings.append(f"{item.place}: {text}")
+
+
+def _named(item: Item) -> tuple[str, Item]:
+    """A command's name, and what follows it."""
+    if isinstance(item.value, str):
+        name, value = item.value, Item(None, item.path, item.line, item.start, item.end)
+        name = "hideKeyboard" if name == "hide keyboard" else name
+    elif isinstance(item.value, dict) and item.value:
+        (name, value), *others = item.value.items()
+        for other, stray in others[:1] if name in FORMS else ():
+            cure = "Put a dash before it." if other in FORMS else f"Indent it further than {name}."
+            raise stray.fault(f"{other} stands beside {name}.", cure)
+    else:
+        raise item.fault("This is not a command.", "Write one like `- tapOn: Sign in`.")
+    if name not in FORMS:
+        first = name.replace(":", " ").split()[:1]
+        cure = k.suggestion(name, FORMS) or "docs/flow-commands.md lists them all."
+        cure = f"Put a colon and a space after {first[0]}." if set(first) & FORMS.keys() else cure
+        raise item.fault(f"There is no command {name[:80]}.", cure)
+    return name, value
+
+
+def _written(name: str, form: Form, value: Item) -> dict[str, Item]:
+    if value.value is None or isinstance(value.value, dict):
+        return dict(value.value or {})
+    if not form.short:
+        options = ", ".join(form.options)
+        cure = f"Indent its options under it: {options}." if options else f"Write `- {name}` alone."
+        raise value.fault(f"{name} takes no value after its name.", cure)
+    return {form.short: value}
+
+
+def _check_complete(name: str, form: Form, written: dict[str, Item], value: Item) -> None:
+    for need in form.needs:
+        if not written.keys() & set(need.split("|")):
+            cure = f"Write it after `{name}:`." if need == form.short else "Indent it underneath."
+            raise value.fault(f"{name} needs {need.replace('|', ' or ')}.", cure)
+    for one, other in (("file", "commands"), ("direction", "start"), ("direction", "end")):
+        if one in written and other in written:
+            raise value.fault(f"{name} has both {one} and {other}.", "Keep one of them.")
+
+
+def walk(commands: tuple[Command, ...]) -> list[Command]:
+    """With those nested in them, but not those of other files."""
+    return [one for top in commands for one in (top, *walk(top.options.get("commands", ())))]

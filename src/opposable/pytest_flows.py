@@ -1,0 +1,177 @@
+"""What the pytest plugin does once it has met a flow, or a test that wants a device."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from opposable.api import Connection
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, Refused
+from opposable.core.records import Outcome, StepRecord
+from opposable.flows.memory import Memory
+from opposable.flows.parser import Flow, Parser
+from opposable.flows.playing import Player, with_secrets, written
+from opposable.flows.runner import Status
+from opposable.flows.stage import LOOKUP_SECS, Settings, variables
+from opposable.flows.suite import default_device
+from opposable.flows.workspace import Workspace, config_in, read_workspace
+from opposable.host.client import Client
+from opposable.pytest_plugin import looks_like_flow
+
+_LEASE_SECS = 1800
+_LEASE_POLL = 0.1
+_ENDLESS = ("practice", "browser")  # each name after the colon is one more
+
+
+class FlowWarning(UserWarning):
+    """A step was mended, or passed with a warning."""
+
+
+class _Session:
+    """One worker's. Its client outlives each lease, so that a cloud device is set up once."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.parser, self.memory = Parser(), Memory()
+        self.worker = os.environ.get("PYTEST_XDIST_WORKER", "")
+        self.shard = int(self.worker.removeprefix("gw") or 0)
+        self._config = config
+        self._clients: dict[tuple[str, str], Client] = {}
+        self._holding: dict[Path, bool] = {}
+
+    @property
+    def env(self) -> dict[str, str]:
+        return variables(self._config.getoption("opposable_env"))
+
+    def holds_flows(self, folder: Path) -> bool:
+        if folder not in self._holding:
+            self._holding[folder] = any(map(looks_like_flow, folder.iterdir()))
+        return self._holding[folder]
+
+    @contextmanager
+    def leased(self, kind: str, flow: Flow | None = None) -> Iterator[tuple[Client, str]]:
+        """The first that is free, starting from this worker's own."""
+        context = with_secrets(
+            Context.current(self._config.getoption("opposable_config")), self.env
+        )
+        given = [n for one in self._config.getoption("opposable_device") for n in one.split(",")]
+        names = given or [default_device(context, [flow]) if flow else context.config.device]
+        names = [f"{n}:{self.worker}" if self.worker and n in _ENDLESS else n for n in names]
+        names = [name.replace("{worker}", self.worker or "gw0") for name in names]
+        own = self.shard % len(names)
+        client, device = self._lease(context, kind, names[own:] + names[:own])
+        try:
+            yield client, device
+        finally:
+            client.release(device)
+
+    def _lease(self, context: Context, kind: str, names: list[str]) -> tuple[Client, str]:
+        deadline = time.monotonic() + _LEASE_SECS
+        while True:
+            for name in names:
+                client = self._clients.get((kind, name))
+                if client is None or client.context.home != context.home:
+                    client = self._clients[kind, name] = Client(context, kind, name)
+                    self._config.add_cleanup(client.close)
+                try:
+                    return client, client.lease()
+                except Refused:
+                    if time.monotonic() > deadline:
+                        raise
+            time.sleep(_LEASE_POLL)
+
+
+_SESSION = pytest.StashKey[_Session]()
+
+
+def _session(config: pytest.Config) -> _Session:
+    if _SESSION not in config.stash:
+        config.stash[_SESSION] = _Session(config)
+    return config.stash[_SESSION]
+
+
+def connection(config: pytest.Config) -> Iterator[Connection]:
+    with _session(config).leased("python") as (client, _):
+        client.begin_run("python", os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0])
+        yield Connection(client)
+
+
+def collect(path: Path, parent: pytest.Collector) -> "FlowFile | None":
+    """Unless it is named, only what `opposable test` would run: a subflow is no test."""
+    if parent.session.isinitpath(path):
+        return FlowFile.from_parent(parent, path=path, workspace=Workspace())
+    above = [one for one in path.parents if one.is_relative_to(parent.config.rootpath)]
+    for folder in above or [path.parent]:
+        if config := config_in(folder):
+            workspace = read_workspace(config)
+            if workspace != Workspace() or folder == path.parent:
+                chosen = workspace.chooses(path.relative_to(folder).as_posix())
+                return (
+                    FlowFile.from_parent(parent, path=path, workspace=workspace) if chosen else None
+                )
+    for folder, outer in pairwise(above):
+        if parent.session.isinitpath(folder):
+            break
+        if _session(parent.config).holds_flows(outer):
+            return None
+    return FlowFile.from_parent(parent, path=path, workspace=Workspace())
+
+
+class FlowFile(pytest.File):
+    def __init__(self, *, workspace: Workspace, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._workspace = workspace
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            flow = _session(self.config).parser.flow(self.path)
+        except OpposableError as fault:
+            raise self.CollectError(str(fault)) from None
+        if self._workspace.admits(flow):
+            item = FlowItem.from_parent(self, name=flow.name, flow=flow)
+            item.extra_keyword_matches.update(flow.tags)
+            yield item
+
+
+class FlowItem(pytest.Item):
+    def __init__(self, *, flow: Flow, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._flow = flow
+
+    def runtest(self) -> None:
+        session, option = _session(self.config), self.config.getoption
+
+        def solver(client: Client, goal: str, device: str) -> list[StepRecord]:
+            from opposable.agent.solver import solve
+
+            return solve(client, goal, device, option("opposable_trust"))
+
+        timeout = option("opposable_timeout")
+        settings = Settings(session.env, LOOKUP_SECS if timeout is None else timeout, solver=solver)
+        with (
+            session.leased("flow", self._flow) as (client, device),
+            closing(Player(client, device, settings, session.memory, session.shard)) as player,
+        ):
+            result = player.play(self._flow)
+        self.user_properties.append(("device", device))
+        self.add_report_section("call", "steps", "\n".join(map(written, result.lines)))
+        for line in result.lines:
+            if line.status in (Status.MENDED, Status.WARNED):
+                warnings.warn(written(line).strip(), FlowWarning, stacklevel=1)
+        if result.outcome is not Outcome.OK:
+            kept = result.evidence and f"Its screenshot, text and log: {result.evidence}"
+            raise OpposableError("\n\n".join(filter(None, (result.problem, result.screen, kept))))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, OpposableError):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
