@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import zipfile
+from urllib.request import urlopen
 
 import adbutils
 import pytest
@@ -94,10 +95,13 @@ def test_the_uiautomator2_client():
 
 
 def test_the_practice_command():
-    words = ["practice", "--json", "--phones", "2", "--set", "app=settings"]
+    words = ["practice", "--json", "--phones", "2", "--set", "app=settings", "--webdriver", "wda"]
     with subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE) as process:
         try:
-            port = json.loads(process.stdout.readline())["server_port"]
+            said = json.loads(process.stdout.readline())
+            with urlopen(f"{said['webdriver']}/status", timeout=20) as status:
+                assert "value" in json.load(status)
+            port = said["server_port"]
             env = {"ANDROID_ADB_SERVER_PORT": str(port)}
             assert "android:practice-2" in run("devices", env=env).stdout
             assert "Wi-Fi" in run("look", "-d", "android:practice-2", env=env).stdout

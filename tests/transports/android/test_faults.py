@@ -132,7 +132,11 @@ def test_closing_leaves_nothing_on_the_phone():
         with opened() as transport:
             transport.reverse(8097, 9)
             assert android.holder == JAR_PROCESS
+            android.disconnect()
+            android.reconnect()
+            transport.events()
             assert android.reverses
+            transport.read()
         assert not android.holder
         assert not android.reverses
         eventually(lambda: not android.phone.on_log)

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from opposable.practice.android.reporting import report
 from opposable.practice.phone import KEPT, Phone
 from opposable.practice.settings import Settings
 
@@ -56,6 +57,7 @@ class Android:
         self._streams: dict[socket.socket, bool] = {}  # True for those that end with the jar
         self._lock = threading.Lock()
         self.phone.on_toast.append(self._hear_toast)
+        self.phone.on_request.append(lambda exchange: report(self.dial_computer, exchange))
 
     def round_trip(self, *calls: str) -> None:
         with self._lock:

@@ -1,7 +1,7 @@
 """The `set` action: orientation, theme, location, permissions, airplane mode and the gallery."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,6 +22,16 @@ _PERMISSIONS = {
     "all": ("",),
 }
 _PROVIDERS = ("gps", "network", "fused")
+
+
+def permissions_named(wanted: str, package: str, asked: Sequence[str]) -> list[str]:
+    """Those of `asked` that a word such as camera means."""
+    parts = _PERMISSIONS.get(wanted, (wanted.upper(),))
+    names = [name for name in asked if any(part in name.upper() for part in parts)]
+    if not names and wanted != "all":
+        short = ", ".join(name.rpartition(".")[2].lower() for name in asked) or "none"
+        raise NotFound(f"{package} never asks for {wanted}.", f"It asks for: {short}.")
+    return names
 
 
 class Switches:
@@ -101,12 +111,7 @@ class Switches:
 
     def _permit(self, value: str, package: str) -> None:
         wanted, _, choice = value.rpartition(":")
-        asked = Apps(self._link).permissions(package)
-        parts = _PERMISSIONS.get(wanted, (wanted.upper(),))
-        names = [name for name in asked if any(part in name.upper() for part in parts)]
-        if not names and wanted != "all":
-            short = ", ".join(name.rpartition(".")[2].lower() for name in asked) or "none"
-            raise NotFound(f"{package} never asks for {wanted}.", f"It asks for: {short}.")
+        names = permissions_named(wanted, package, Apps(self._link).permissions(package))
         commands = []
         for name in names:
             target = shlex.join([package, name])

@@ -53,6 +53,7 @@ class AndroidTransport(Transport):
     def __init__(self, address: str, context: Context) -> None:
         super().__init__(address, context)
         self._cleanup = contextlib.ExitStack()
+        self._reverses: dict[int, int] = {}
         self._last: Tree | None = None
         self._watched: deque[str] = deque(maxlen=8)  # the apps whose crashes are news
 
@@ -78,7 +79,7 @@ class AndroidTransport(Transport):
         if self._sdk < OLDEST_SDK:
             raise Unsupported("This phone is older than Android 7.", "Use a newer one, or Appium.")
         self._apps, self._switches = Apps(link), Switches(link, self._sdk)
-        self._crashes = CrashWatch(link)
+        self._crashes = CrashWatch(link, self._send_reverses)
         self._paths = Paths(
             link,
             self._sdk,
@@ -98,7 +99,8 @@ class AndroidTransport(Transport):
 
     def reverse(self, phone_port: int, computer_port: int) -> None:
         """Until we close, apps that connect to `phone_port` reach this computer's port."""
-        self._tell_adbd(f"reverse:forward:tcp:{phone_port};tcp:{computer_port}")
+        self._reverses[phone_port] = computer_port
+        self._send_reverses()
         self._cleanup.callback(self._tell_adbd, f"reverse:killforward:tcp:{phone_port}")
 
     def read(self, everything: bool = False) -> Tree:
@@ -234,6 +236,10 @@ class AndroidTransport(Transport):
     def _watch(self, package: str) -> None:
         if package not in self._watched:
             self._watched.append(package)
+
+    def _send_reverses(self) -> None:
+        for phone_port, computer_port in self._reverses.items():
+            self._tell_adbd(f"reverse:forward:tcp:{phone_port};tcp:{computer_port}")
 
     def _tell_adbd(self, request: str) -> None:
         with self.link.open(request) as stream, contextlib.suppress(OSError):
