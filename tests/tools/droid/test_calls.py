@@ -97,7 +97,7 @@ def test_tool_lists(droid, auto, enabled, disabled, only, removed):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_droid_md_goes_ahead_of_a_file_however_they_were_saved(droid, encoding):
-    (droid.project / "DROID.md").write_text("Use tabs.\n用中文", encoding, newline="\r\n")
+    (droid.project / "DROID.md").write_text("Use tabs.\n用中文\n\n", encoding, newline="\r\n")
     (droid.project / "task.md").write_text("Café", encoding)
     assert "warnings" not in droid(file="task.md", auto="low")
     assert droid.called["stdin"] == "<system_prompt>\nUse tabs.\n用中文\n</system_prompt>\n\nCafé"

@@ -60,7 +60,9 @@ def test_the_named_file_is_trusted(droid, encoding):
     assert (droid.flag("--auto"), droid.flag("--tag")) == ("high", "mine")
 
 
-@pytest.mark.parametrize("content", ['{\n"timeout_secs": }', "[]", '{"default_auto": "most"}'])
+@pytest.mark.parametrize(
+    "content", ['{\n"timeout_secs": }', "[]", '{"timeout_secs": NaN}', '{"default_auto": "most"}']
+)
 def test_a_broken_file_is_named_and_nothing_runs(droid, content):
     (droid.project / "droid-mcp.config.json").write_text(content)
     assert "droid-mcp.config.json" in droid(PROMPT="a")["error"]

@@ -18,7 +18,7 @@ def compose(request: Request, folder: Path, working: Path) -> tuple[bytes, list[
     if len(encoded) > MAX_TASK:
         raise UsageError("The task is over 10 MB.", "Name the files that Droid should read.")
     context, warnings = _context(folder)
-    if context.strip():
+    if context := context.strip():
         encoded = f"<system_prompt>\n{context}\n</system_prompt>\n\n".encode() + encoded
     return encoded, warnings
 
