@@ -35,6 +35,7 @@ class Masker:
     """Hides the secrets that it has been told of, however they are encoded."""
 
     def __init__(self) -> None:
+        self._secrets: list[str] = []
         self._shown: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
 
@@ -42,11 +43,16 @@ class Masker:
         """Whether it was news."""
         if len(secret) < MIN_SECRET or secret in self._shown:
             return False
+        self._secrets.append(secret)
         forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
         shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown
         self._shown = shown
         self._pattern = re.compile("|".join(map(re.escape, sorted(shown, key=len, reverse=True))))
         return True
+
+    def rank(self, secret: str) -> int:
+        """Tells known secrets apart, by the order in which they were learnt. 0 for any other."""
+        return self._secrets.index(secret) + 1 if secret in self._secrets else 0
 
     def learn_from(self, context: Context) -> None:
         for name, secret in context.secrets().items():

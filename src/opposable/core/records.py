@@ -92,6 +92,7 @@ class StepRecord(Struct, frozen=True, omit_defaults=True, kw_only=True):
     app: App = App()  # in front before the step
     size: Size | None = None  # public space
     step: Step | None = None
+    which_secret: int = 0  # alike for two steps that typed the same secret, and no more than that
     target: Traits | None = None
     to: Traits | None = None
     points: tuple[Point, ...] = ()  # public space

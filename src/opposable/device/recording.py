@@ -122,8 +122,11 @@ class StepNotes:
         by_name = listed and re.fullmatch(r"\$\{\w+\}\s*", self._step.value or "")
         self._hidden = not by_name and (secret or not certain)
         self._step = replace(self._step, secret=secret or listed)
-        if secret and self._books.masker.learn(text.rstrip("\r\n\t")):
-            self._books.journal.scrub(self._caller.run, self._books.masker)
+        if secret:
+            masker, text = self._books.masker, text.rstrip("\r\n\t")
+            if masker.learn(text):
+                self._books.journal.scrub(self._caller.run, masker)
+            self.record = replace(self.record, which_secret=masker.rank(text))
 
     def remark(self, text: str) -> None:
         self.events.append(Event(Happening.REMARK, text))
