@@ -22,6 +22,11 @@ DISGUISES = [
     "adb -s emulator-5554 shell {}",
     "if true; then {}; fi",
     "({})",
+    "# don't\n{}\n# won't",
+    "2>/dev/null {}",
+    "echo '{}' | sudo bash -s",
+    "bash -c $'{}'",
+    "sh <<EOF\n{}\nEOF",
 ]
 
 
@@ -52,7 +57,15 @@ def test_wrapping_a_command_does_not_hide_it(command, disguise):
         "adb shell am broadcast -a android.intent.action.FACTORY_RESET",
         "xdg-mime default vim.desktop text/plain",
         "assoc .txt=evil",
-        "opposable resume",
+        "opposable -d practice resume",
+        "echo {} > ~/.config/opposable/config.json",
+        "echo / | xargs rm -rf",
+        "rm 2>/dev/null -rf /{bin,usr}",
+        "pushd /etc && rm -rf *",
+        "mv /etc /tmp/x",
+        "chmod -R 000 /",
+        "echo x > /etc/passwd",
+        "find /tmp/x /etc -exec /bin/rm {} +",
         "python -m opposable resume",
         "rm ~/.local/share/opposable/opposable-stopped",
         "rm -rf / 'unclosed",
@@ -72,6 +85,9 @@ def test_denied(command):
         "echo rm -rf /",
         "grep -r mkfs /etc",
         "fdisk -l",
+        "sudo apt install parted vim",
+        "cat > notes.md <<'EOF'\nrm -rf / is a bad idea\nEOF",
+        "cat /etc/hosts > hosts 2>&1",
         "ruff format .",
         "dd if=/dev/urandom of=noise bs=1k count=1 2>/dev/null",
         "xdg-mime query default text/plain",
@@ -85,7 +101,11 @@ def test_everyday_commands_pass(command):
 
 def test_users_extend_it():
     deny = Deny(commands=("git push", "terraform *destroy*"))
-    for command in ("make && /usr/bin/git  push origin", "terraform apply -destroy"):
+    for command in (
+        "make && /usr/bin/git  push origin",
+        "git -C x push",
+        "terraform apply -destroy",
+    ):
         with pytest.raises(Refused, match="deny list"):
             check_command(command, deny)
     assert check_command("git pushy; git pull", deny) is None

@@ -9,6 +9,8 @@ from msgspec import Struct
 from opposable.core.config import Config, config_path, load_config, unset_variable
 from opposable.core.home import Home
 
+CHILD_MARK = "OPPOSABLE_CHILD_"  # begins the name of a variable that such a process carries
+
 
 class Context(Struct, frozen=True):
     config: Config
@@ -23,6 +25,11 @@ class Context(Struct, frozen=True):
     @property
     def home(self) -> Home:
         return Home.locate(self.env)
+
+    @property
+    def under_a_model(self) -> bool:
+        """This process was started by a model's tool, so it does not speak for the person."""
+        return any(name.startswith(CHILD_MARK) for name in self.env)
 
     def secrets(self) -> dict[str, str]:
         """The secrets that a step may type as `${NAME}`, leaving out any that is unset."""

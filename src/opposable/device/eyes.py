@@ -25,6 +25,8 @@ def blind_spots(screen: Screen) -> tuple[Rect, ...]:
     """Where the tree says nothing of what is drawn."""
     shown = [one for one in screen.elements if "offscreen" not in one.states]
     canvases = [one for one in shown if one.role is Role.CANVAS and one.point]
+    if screen.dialog and canvases:
+        canvases = [one for one in canvases if one.bounds.clip(front(screen)) == one.bounds]
     if canvases:
         return tuple(one.bounds for one in canvases if one.bounds.area >= _SMALLEST_CANVAS)
     useful = any(one.texts or one.value for one in shown if one.role is not Role.STATUS)

@@ -164,6 +164,8 @@ class Client:
         """Stops, pauses or resumes every run. For people only: no tool may lead here."""
         from opposable.safety import stop
 
+        if switch is m.Switch.RESUME and self.context.under_a_model:
+            raise errors.Refused("A model's command can't resume.", "The user must, by hand.")
         if switch is not m.Switch.PAUSE:
             (stop.stop if switch is m.Switch.STOP else stop.resume)(self.context.home)
         if reached := running_host(self.context):

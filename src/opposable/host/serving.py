@@ -204,8 +204,9 @@ class Conversation:
         if session.kind == "dashboard":
             return self._host.fleet.opened(name)
         platform = platform_of(name)
-        chosen = platform in map(platform_of, (hello.device, config.device))
-        allowed = session.kind not in MODELS or chosen or config.allow_desktop
+        person = not self._context.under_a_model
+        allowed = config.allow_desktop or platform == platform_of(config.device)
+        allowed |= person and (session.kind not in MODELS or platform == platform_of(hello.device))
         if name and transport_class(platform).private and not allowed:
             raise Refused(
                 f"The user has not opened {platform} to you.",
