@@ -21,7 +21,6 @@ from opposable.safety.stop import is_stopped
 POLL_SECS = 0.03
 GRACE_SECS = 0.5  # to tidy up after being asked to end, and for the last output to arrive
 # Every descendant inherits this variable, so it marks even one that has left the family.
-_MARK = "OPPOSABLE_CHILD_"
 # Ends a process group if its input closes with nothing said, as it does when we are killed.
 _WATCHDOG = 'read -r _ || { kill -TERM "-$1"; sleep 1; kill -KILL "-$1"; }'
 
