@@ -39,6 +39,8 @@ class Caller:
     cancelled: threading.Event = field(default_factory=threading.Event)
     # Runs before each step, with a line for people. It may block (a pause) or raise.
     gate: Callable[[str], None] = lambda title: None
+    # Adds what the host has to say to an answer, before that is recorded.
+    post: Callable[[str], str] = lambda text: text
 
     def check(self) -> None:
         """Raises if this call must end now."""

@@ -50,7 +50,7 @@ class Device:
             shown = replace(shown, elements=tuple(found(shown, find))) if data else shown
         else:
             caller.view.seen = screen
-        text = self._books.masker.text("\n".join(lines + self._notes(screen, caller)))
+        text = self._final(caller, lines + self._notes(screen, caller))
         self._record(caller, "look", f"look {find}".strip(), started, text, kept, screen)
         view = view_of(shown, self.name) if data else None
         return Answer(text, device=self.name, image=picture, whole=not find, screen=view)
@@ -81,7 +81,7 @@ class Device:
             if what == "network":
                 news = self._news(sight) + [f"! {self._inbox.trouble}"] * bool(self._inbox.trouble)
             text = queries.ask(what, about, self.name, sight, books.journal, books.masker)
-        text = books.masker.text("\n".join([text, *news]))
+        text = self._final(caller, [text, *news])
         self._record(caller, "query", f"query {what} {about}".strip(), started, text)
         return Answer(text, device=self.name)
 
@@ -195,7 +195,10 @@ class Device:
             lines += self._notes(screen, caller)
         events = [event for notes in taken for event in notes.events]
         lines += telling.situation(events, [one for notes in taken for one in notes.requests])
-        return masker.text("\n".join(lines)), whole
+        return self._final(caller, lines), whole
+
+    def _final(self, caller: Caller, lines: list[str]) -> str:
+        return self._books.masker.text(caller.post("\n".join(lines)))
 
     def _news(self, sight: Sight) -> list[str]:
         """What has happened between calls."""

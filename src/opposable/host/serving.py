@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from opposable.core.errors import OpposableError, Refused, Stopped
 from opposable.core.masking import mask_credentials
-from opposable.core.records import Answer
+from opposable.core.records import Answer, Outcome, StepRecord
 from opposable.device.caller import Caller
 from opposable.device.device import Device
 from opposable.host import messages as m
@@ -71,17 +71,17 @@ class Conversation:
 
     @_handle.register
     def _(self, call: m.Look) -> Answer:
-        return self._answer(call, lambda d, who: d.look(who, call.image, call.find, call.data))
+        return self._work(call, lambda d, who: d.look(who, call.image, call.find, call.data))
 
     @_handle.register
     def _(self, call: m.Do) -> Answer:
-        return self._answer(call, lambda device, caller: device.do(caller, call.steps))
+        return self._work(call, lambda device, caller: device.do(caller, call.steps))
 
     @_handle.register
     def _(self, call: m.Query) -> Answer:
         if call.what == "devices":
-            return self._with_messages(Answer(list_devices(discover(self._context))))
-        return self._answer(call, lambda device, who: device.query(who, call.what, call.about))
+            return Answer(self._with_messages(list_devices(discover(self._context))))
+        return self._work(call, lambda device, who: device.query(who, call.what, call.about))
 
     @_handle.register
     def _(self, call: m.Observe) -> object:
@@ -159,8 +159,13 @@ class Conversation:
     def _(self, call: m.Steer) -> int:
         sessions = [one for one in self._host.sessions if one.kind in MODELS]
         hearers = [one for one in sessions if call.run in (0, one.run)]
+        said = " ".join(call.text.split())
         for session in hearers:
-            session.steering.append(" ".join(call.text.split()))
+            session.steering.append(said)
+            run, now = self._host.run_of(session), time.time()
+            self._host.books.write(
+                StepRecord(run=run, started=now, tool="steer", title=said, outcome=Outcome.OK)
+            )
         return len(hearers)
 
     @_handle.register
@@ -217,18 +222,12 @@ class Conversation:
             self._host.arm_hotkey(self._context)
         return station
 
-    def _answer(self, call: m.OnDevice, work: Callable[[Device, Caller], Answer]) -> Answer:
-        return self._with_messages(self._work(call, work))
-
-    def _with_messages(self, answer: Answer) -> Answer:
+    def _with_messages(self, text: str) -> str:
         """Adds what came too late for an earlier call, and what the person has said since."""
         session = self._session
-        late = [
-            f"! The call that was still running has ended:\n{one}" for one in drain(session.late)
-        ]
+        late = [f"! An earlier call has now ended:\n{one}" for one in drain(session.late)]
         said = drain(session.steering) if session.kind == "mcp" else []
-        lines = [*late, answer.text, *(f"{STEERING} {text}" for text in said)]
-        return replace(answer, text="\n".join(lines))
+        return "\n".join([*late, text, *(f"{STEERING} {words}" for words in said)])
 
     def _work(self, call: m.OnDevice, work: Callable[[Device, Caller], T]) -> T:
         host, session, station = self._host, self._session, self._station(call)
@@ -242,6 +241,7 @@ class Conversation:
             call.reason,
             time.monotonic() + (self._hello.limit or math.inf) - _GRACE,
         )
+        caller.post = self._with_messages
         caller.gate = lambda title: self._gate(station, caller, title)
         if session.kind != "dashboard":  # a page left open must not keep a paid device
             station.users.add(session)

@@ -17,7 +17,7 @@ from opposable.journal.database import Database
 from opposable.journal.notes import Notes
 
 _CHARACTERS_A_TOKEN = 4
-_READING = ("look", "query")
+_NOT_ACTIONS = ("look", "query", "steer")
 _decode_step = msgspec.json.Decoder(StepRecord).decode
 
 
@@ -53,15 +53,15 @@ class Journal:
             """UPDATE runs SET summary = ?2, tokens = IIF(?3, ?3, tokens),
                ended = IIF(?1 IS NULL, MAX(ended, started), ?4), outcome = COALESCE(?1, (
                    SELECT IIF(outcome IN ('ok', 'stopped'), outcome, 'failed') FROM steps
-                   WHERE run = ?5 ORDER BY tool IN ('look', 'query'), id DESC LIMIT 1), 'ok')
+                   WHERE run = ?5 AND tool NOT IN (?6, ?7, ?8) ORDER BY id DESC LIMIT 1), 'ok')
                WHERE id = ?5""",
-            *(outcome, summary, tokens, time.time(), run),
+            *(outcome, summary, tokens, time.time(), run, *_NOT_ACTIONS),
         )
 
     def write(self, record: StepRecord) -> StepRecord:
         """Adds a step, or rewrites the one with that id. It is on disk when this returns."""
         with self.database.transaction() as connection:
-            counts = not record.id and record.tool not in _READING
+            counts = not record.id and record.tool not in _NOT_ACTIONS
             values = (record.run, record.device, record.started, record.tool, record.outcome)
             (id_,) = connection.execute(
                 """INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)

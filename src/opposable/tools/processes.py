@@ -89,7 +89,7 @@ class Child:
         self._stderr = stderr
         self._cwd = cwd or context.cwd
         self._stdin = stdin
-        self._mark = _MARK + os.urandom(8).hex().upper()
+        self._mark = CHILD_MARK + os.urandom(8).hex().upper()
         self._env = {**context.child_env(), **env, self._mark: "1"}
         self._cut_short: Ending | None = None
 
