@@ -7,7 +7,18 @@ from importlib.resources import files
 
 # Names our isolated world, its binding, and the events by which it asks the page's own world.
 CHANNEL = f"opposable{secrets.token_hex(6)}"
-_READER = ("dom", "watch", "meaning", "handles", "cover", "read", "act")
+_READER = (
+    "dom",
+    "watch",
+    "meaning",
+    "handles",
+    "cover",
+    "viewport",
+    "controls",
+    "nodes",
+    "read",
+    "act",
+)
 
 
 @cache

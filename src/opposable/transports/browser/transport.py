@@ -70,6 +70,7 @@ _LOADING = "The next page is still loading. Wait, or press escape to stay on thi
 
 class BrowserTransport(Transport):
     platform = "web"
+    sees_requests = True
     primitives = frozenset({*_BY_HAND, p.Launch, p.Stop, p.Reset, p.Open, p.Set})
     # Short, because `Tree.busy` tells of all that the step has set going.
     pace = Pace(patience=0.1, quiet=0.02, cap=8.0, poll=0.01)

@@ -1,7 +1,16 @@
 // Makes sure of a target just before real input, and sets what real input can't.
 // A function that refuses returns {cause, cure}.
 
-const GUARDED = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const GUARDED = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 const LOOK = "Look again.";
 const GONE = { cause: "It has just left the page.", cure: LOOK };
 
@@ -33,10 +42,12 @@ function missed() {
   return verdict;
 }
 
-const withElement = (action) => (number, ...rest) => {
-  const element = elementOf(number);
-  return element?.isConnected ? action(element, ...rest) : GONE;
-};
+const withElement =
+  (action) =>
+  (number, ...rest) => {
+    const element = elementOf(number);
+    return element?.isConnected ? action(element, ...rest) : GONE;
+  };
 
 // Where to press, which is at (x, y) unless the element has moved from under it.
 const aim = withElement((element, x, y, presses) => {
@@ -46,9 +57,14 @@ const aim = withElement((element, x, y, presses) => {
   focusBefore = focusedElement();
   const own = (point) => {
     const hit = elementAt(...point);
-    return takesClick(hit, element) && !closest(hit, (node) => node !== element && said.has(node) && holds(element, node));
+    return (
+      takesClick(hit, element) &&
+      !closest(hit, (node) => node !== element && said.has(node) && holds(element, node))
+    );
   };
-  const lines = [...element.getClientRects()].map((line) => meet(edges(line), [0, 0, innerWidth, innerHeight]));
+  const lines = [...element.getClientRects()].map((line) =>
+    meet(edges(line), [0, 0, innerWidth, innerHeight]),
+  );
   const others = lines.flatMap((line) => [line, ...cellsOf(line, 3)]).map(centreOf);
   const point = [[x, y], ...others].find(own) ?? (takesClick(elementAt(x, y), element) && [x, y]);
   if (!point) return { cause: "Something has just covered it, or it has moved away.", cure: LOOK };
@@ -57,15 +73,20 @@ const aim = withElement((element, x, y, presses) => {
 });
 
 const passes = withElement(
-  (frame, x, y) => elementAt(x, y) === frame || { cause: "Something covers its frame.", cure: LOOK },
+  (frame, x, y) =>
+    elementAt(x, y) === frame || { cause: "Something covers its frame.", cure: LOOK },
 );
 
 // Where the wheel turns this scroller, and not a list, a frame or a map inside it. 0 is the page.
 function wheelSpot(number, x, y) {
   const scroller = number ? elementOf(number) : null;
   const takesWheel = (node) =>
-    node === scroller || FRAMES.has(node.localName) || node.localName === "canvas" ||
-    (!scrollsPage(node) && node.scrollHeight > node.clientHeight + 2 && /auto|scroll/.test(getComputedStyle(node).overflowY));
+    node === scroller ||
+    FRAMES.has(node.localName) ||
+    node.localName === "canvas" ||
+    (!scrollsPage(node) &&
+      node.scrollHeight > node.clientHeight + 2 &&
+      /auto|scroll/.test(getComputedStyle(node).overflowY));
   const box = meet(scroller ? boxOf(scroller) : ALL, [0, 0, innerWidth, innerHeight]);
   const spots = [[x, y], ...cellsOf(box, 5).map(centreOf), [box[0] + 2, y]];
   return spots.find((spot) => closest(elementAt(...spot), takesWheel) === scroller) ?? [x, y];
@@ -82,20 +103,27 @@ function announce(element) {
 }
 
 const writable = (element) =>
-  !!element && (element.isContentEditable || (/^(input|textarea)$/.test(element.localName) && element.matches(":read-write")));
+  !!element &&
+  (element.isContentEditable ||
+    (/^(input|textarea)$/.test(element.localName) && element.matches(":read-write")));
 
 // Dates, colours and sliders are edited in parts that depend on the locale, so they are set whole.
 // False for any other element.
 const setWhole = (element, text) => {
-  if (element.localName !== "input" || !(FORMATS.has(element.type) || element.type === "range")) return false;
+  if (element.localName !== "input" || !(FORMATS.has(element.type) || element.type === "range"))
+    return false;
   const trial = element.cloneNode();
   trial.value = text = text.trim();
-  const fits = element.type === "range"
-    ? text !== "" && Number(trial.value) === Number(text)
-    : trial.value.toLowerCase() === text.toLowerCase().replace(" ", "t");
+  const fits =
+    element.type === "range"
+      ? text !== "" && Number(trial.value) === Number(text)
+      : trial.value.toLowerCase() === text.toLowerCase().replace(" ", "t");
   if (!fits) {
     const steps = `a number from ${element.min || 0} to ${element.max || 100}, in steps of ${element.step || 1}`;
-    return { cause: `This ${element.type} field can't hold that.`, cure: `Write ${FORMATS.get(element.type) ?? steps}.` };
+    return {
+      cause: `This ${element.type} field can't hold that.`,
+      cure: `Write ${FORMATS.get(element.type) ?? steps}.`,
+    };
   }
   element.focus();
   element.value = trial.value;
@@ -105,10 +133,14 @@ const setWhole = (element, text) => {
 
 // True if the text is in already, false if it must be typed.
 const beginTyping = withElement((element, text) => {
-  if (element.readOnly) return { cause: "That field is read-only.", cure: "Tap it: it may open a picker." };
+  if (element.readOnly)
+    return { cause: "That field is read-only.", cure: "Tap it: it may open a picker." };
   if (element.localName === "select") return choose(element, text);
   if (element.localName === "input" && /[\r\n]./s.test(text.replaceAll("\r\n", "\n"))) {
-    return { cause: "That field holds one line, and the text has several.", cure: "Type one line." };
+    return {
+      cause: "That field holds one line, and the text has several.",
+      cure: "Type one line.",
+    };
   }
   return setWhole(element, text);
 });
@@ -134,7 +166,10 @@ function choose(element, text) {
   if (found) return pick(found);
   const names = choices.map((option) => tidy(option.label));
   const near = names.filter((name) => name.toLowerCase().includes(wanted.toLowerCase()));
-  const listed = (near.length ? near : names).slice(0, 30).map((name) => JSON.stringify(name)).join(", ");
+  const listed = (near.length ? near : names)
+    .slice(0, 30)
+    .map((name) => JSON.stringify(name))
+    .join(", ");
   return { cause: `It has no option ${JSON.stringify(text)}.`, cure: `Choose from: ${listed}.` };
 }
 
@@ -165,13 +200,19 @@ const tapChoice = withElement((element) => {
 });
 
 function openChoices(port) {
-  if (!dropDown || dropDown !== focusedElement()) return (dropDown = null), [];
+  if (dropDown !== focusedElement()) dropDown = null;
+  if (!dropDown) return [];
   const choices = choicesOf(dropDown);
   const [left, , right] = meet(boxOf(dropDown), port);
   const height = Math.min(20, (port[3] - port[1]) / choices.length);
   const top = Math.min(boxOf(dropDown)[3], port[3] - height * choices.length);
   const row = (from, to) => [left, top + from * height, right, top + to * height];
-  const children = choices.map((element, index) => ({ role: "option", element, box: row(index, index + 1), control: true }));
+  const children = choices.map((element, index) => ({
+    role: "option",
+    element,
+    box: row(index, index + 1),
+    control: true,
+  }));
   return [{ role: "menu", box: row(0, choices.length), children }];
 }
 
@@ -190,11 +231,27 @@ const sliderValue = withElement((element) => {
 
 function fileInput(number) {
   const element = elementOf(number);
-  return [element, element?.control].find((input) => input?.localName === "input" && input.type === "file");
+  return [element, element?.control].find(
+    (input) => input?.localName === "input" && input.type === "file",
+  );
 }
 
 listen();
 globalThis.opposable = {
-  read, elementOf, takeSuspects, adopt, aim, passes, missed, wheelSpot, reveal, beginTyping, takeFocus, select,
-  tapChoice, closeChoices, sliderValue, fileInput,
+  read,
+  elementOf,
+  takeSuspects,
+  adopt,
+  aim,
+  passes,
+  missed,
+  wheelSpot,
+  reveal,
+  beginTyping,
+  takeFocus,
+  select,
+  tapChoice,
+  closeChoices,
+  sliderValue,
+  fileInput,
 };

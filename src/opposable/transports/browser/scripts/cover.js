@@ -38,19 +38,28 @@ function exposed(element, box, covers) {
 function takesClick(hit, element) {
   if (reaches(hit, element)) return true;
   if (!hit || isInteractive(hit, element)) return false;
-  const passive = element.matches(":disabled") || getComputedStyle(element).pointerEvents === "none";
+  const passive =
+    element.matches(":disabled") || getComputedStyle(element).pointerEvents === "none";
   if (holds(hit, element)) return passive && areaOf(boxOf(hit)) < (innerWidth * innerHeight) / 2;
-  return isFormField(element) && holds(parentOf(element), hit) && !hides(hit, element) &&
-    areaOf(boxOf(hit)) <= 2 * areaOf(boxOf(element));
+  return (
+    isFormField(element) &&
+    holds(parentOf(element), hit) &&
+    !hides(hit, element) &&
+    areaOf(boxOf(hit)) <= 2 * areaOf(boxOf(element))
+  );
 }
 
 const isInteractive = (hit, element) =>
-  !!closest(hit, (node) => !holds(node, element) && node.matches("a[href], button, input, select, label[for]"));
+  !!closest(
+    hit,
+    (node) => !holds(node, element) && node.matches("a[href], button, input, select, label[for]"),
+  );
 
 function textHidden(parent, box, overlays, covers) {
   const [x, y] = centreOf(box);
   if (covers.some((cover) => inside(x, y, cover))) return true;
-  if (!overlays.some(([overlay, area]) => inside(x, y, area) && !holds(overlay, parent))) return false;
+  if (!overlays.some(([overlay, area]) => inside(x, y, area) && !holds(overlay, parent)))
+    return false;
   if (getComputedStyle(parent).pointerEvents === "none") return false; // the test can't see it
   return cellsOf(box, 2).every((cell) => {
     const hit = topAt(...centreOf(cell));

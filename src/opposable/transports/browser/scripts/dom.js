@@ -40,7 +40,10 @@ const focusedElement = () => deepest((root) => root.activeElement);
 
 // Whether a click that lands on `hit` is a click on `element`.
 const reaches = (hit, element) =>
-  !!closest(hit, (node) => node === element || (node.localName === "label" && node.control === element));
+  !!closest(
+    hit,
+    (node) => node === element || (node.localName === "label" && node.control === element),
+  );
 
 // Rectangles are [left, top, right, bottom].
 const edges = (box) => [box.left, box.top, box.right, box.bottom];
@@ -51,10 +54,16 @@ const centreOf = (box) => [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
 const inside = (x, y, box) => x >= box[0] && x < box[2] && y >= box[1] && y < box[3];
 const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
 const meet = (a, b) => [
-  Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3]),
+  Math.max(a[0], b[0]),
+  Math.max(a[1], b[1]),
+  Math.min(a[2], b[2]),
+  Math.min(a[3], b[3]),
 ];
 const join = (a, b) => [
-  Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.max(a[2], b[2]), Math.max(a[3], b[3]),
+  Math.min(a[0], b[0]),
+  Math.min(a[1], b[1]),
+  Math.max(a[2], b[2]),
+  Math.max(a[3], b[3]),
 ];
 
 // The box cut into a grid of `count` by `count`.
@@ -66,7 +75,11 @@ function cellsOf(box, count) {
   });
 }
 
-const tidy = (text) => (text ?? "").replace(/[\s\u200b]+/g, " ").trim().toWellFormed();
+const tidy = (text) =>
+  (text ?? "")
+    .replace(/[\s\u200b]+/g, " ")
+    .trim()
+    .toWellFormed();
 
 // Asks the scripts in the page's own world, which say yes by cancelling the event.
 const ask = (event) => !window.dispatchEvent(event);

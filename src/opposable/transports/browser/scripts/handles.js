@@ -34,6 +34,7 @@ const takeSuspects = () => suspects.splice(0);
 
 function adopt(root) {
   closedRoots.set(root.host, root);
+  observe(root);
   unscanned.add(root.host);
   version++;
 }

@@ -4,41 +4,73 @@ const table = (rows) =>
   new Map(Object.entries(rows).flatMap(([role, names]) => names.split(" ").map((n) => [n, role])));
 
 const BY_ARIA = table({
-  button: "button", link: "link", checkbox: "checkbox menuitemcheckbox", radio: "radio menuitemradio",
-  switch: "switch", slider: "slider", select: "combobox", option: "option", tab: "tab",
-  item: "menuitem treeitem", field: "textbox searchbox spinbutton", heading: "heading", image: "img",
-  progress: "progressbar meter", list: "list listbox grid table tree menu", row: "row listitem",
+  button: "button",
+  link: "link",
+  checkbox: "checkbox menuitemcheckbox",
+  radio: "radio menuitemradio",
+  switch: "switch",
+  slider: "slider",
+  select: "combobox",
+  option: "option",
+  tab: "tab",
+  item: "menuitem treeitem",
+  field: "textbox searchbox spinbutton",
+  heading: "heading",
+  image: "img",
+  progress: "progressbar meter",
+  list: "list listbox grid table tree menu",
+  row: "row listitem",
   cell: "cell gridcell columnheader rowheader",
 });
 const BY_TAG = table({
-  button: "button summary", field: "textarea", select: "select", option: "option",
-  heading: "h1 h2 h3 h4 h5 h6", image: "img svg video audio", canvas: "canvas embed",
-  progress: "progress meter", list: "ul ol table", row: "li tr", cell: "td th",
+  button: "button summary",
+  field: "textarea",
+  select: "select",
+  option: "option",
+  heading: "h1 h2 h3 h4 h5 h6",
+  image: "img svg video audio",
+  canvas: "canvas embed",
+  progress: "progress meter",
+  list: "ul ol table",
+  row: "li tr",
+  cell: "td th",
 });
 const BY_TYPE = table({
-  button: "button submit reset image", checkbox: "checkbox", radio: "radio", slider: "range",
-  file: "file", password: "password",
+  button: "button submit reset image",
+  checkbox: "checkbox",
+  radio: "radio",
+  slider: "range",
+  file: "file",
+  password: "password",
 });
 const CONTROLS = new Set(
   "button link field password checkbox radio switch slider select option tab item file".split(" "),
 );
 const TOGGLES = new Set(["checkbox", "radio", "switch"]);
-const FORMATS = new Map(Object.entries({
-  date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM",
-  week: "YYYY-Www", color: "#rrggbb",
-}));
+const FORMATS = new Map(
+  Object.entries({
+    date: "YYYY-MM-DD",
+    time: "HH:MM",
+    "datetime-local": "YYYY-MM-DDTHH:MM",
+    month: "YYYY-MM",
+    week: "YYYY-Www",
+    color: "#rrggbb",
+  }),
+);
 
 const wasPassword = new WeakSet(); // "Show password" turns the field into a plain one
 
 const isFormField = (element) => /^(input|textarea|select)$/.test(element.localName);
 const isListBox = (element) => element.multiple || element.size > 1;
-const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
+const isEditor = (element) =>
+  element.isContentEditable && !element.parentElement?.isContentEditable;
 
 function roleOf(element, style) {
   const tag = element.localName;
   const aria = BY_ARIA.get(element.getAttribute("role"));
   if (tag === "input") {
-    if (element.type === "password" || style.webkitTextSecurity !== "none") wasPassword.add(element);
+    if (element.type === "password" || style.webkitTextSecurity !== "none")
+      wasPassword.add(element);
     if (wasPassword.has(element)) return "password";
     return aria === "switch" ? aria : (BY_TYPE.get(element.type) ?? "field");
   }
@@ -48,21 +80,43 @@ function roleOf(element, style) {
   return aria ?? BY_TAG.get(tag) ?? "group";
 }
 
+const isSpeck = (box) => box[2] - box[0] <= 2 || box[3] - box[1] <= 2;
+
+// Kept for screen readers alone.
+const isSpoken = (box, style) =>
+  style.position === "absolute" && style.overflowX !== "visible" && isSpeck(box) && !isEmpty(box);
+
+// Many a label has no `for`, and simply stands before its field. A toggle's label follows it.
+function fieldOf(label) {
+  const next = label.nextElementSibling;
+  const unnamed =
+    next &&
+    isFormField(next) &&
+    !next.labels?.length &&
+    !/^(checkbox|radio|button|submit|reset|image|hidden)$/.test(next.type);
+  return label.control ?? (unnamed ? next : null);
+}
+
 // The words of a label, without those of the drop-down or the hidden error inside it.
-function wordsOf(node) {
+function wordsOf(node, spokenToo = true) {
   if (node.nodeType === Node.TEXT_NODE) return node.data;
   if (node.nodeType !== Node.ELEMENT_NODE || isFormField(node)) return "";
+  const counts = (child, style) =>
+    style.display !== "none" && (spokenToo || !isSpoken(boxOf(child), style));
   const shown = childrenOf(node).filter(
-    (child) => child.nodeType !== Node.ELEMENT_NODE || getComputedStyle(child).display !== "none",
+    (child) => child.nodeType !== Node.ELEMENT_NODE || counts(child, getComputedStyle(child)),
   );
-  const words = node.getAttribute("alt") ?? shown.map(wordsOf).join("");
+  const words =
+    node.getAttribute("alt") ?? shown.map((child) => wordsOf(child, spokenToo)).join("");
   return getComputedStyle(node).display === "inline" ? words : ` ${words} `;
 }
 
 function ariaName(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
   const named = ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
-  return tidy(named.map(wordsOf).join(" ")) || tidy(element.getAttribute("aria-label"));
+  return (
+    tidy(named.map((node) => wordsOf(node)).join(" ")) || tidy(element.getAttribute("aria-label"))
+  );
 }
 
 function ownText(element, role) {
@@ -71,7 +125,14 @@ function ownText(element, role) {
     const unnamed = { submit: "Submit", reset: "Reset" }[element.type];
     return tidy(element.value || element.alt || unnamed);
   }
-  return isFormField(element) ? tidy([...(element.labels ?? [])].map(wordsOf).join(" ")) : "";
+  if (!isFormField(element)) return "";
+  const before = element.previousElementSibling;
+  const labels =
+    before?.localName === "label" && fieldOf(before) === element && !before.control
+      ? [before]
+      : [...(element.labels ?? [])];
+  const words = (spokenToo) => tidy(labels.map((label) => wordsOf(label, spokenToo)).join(" "));
+  return words(false) || words(true);
 }
 
 function descriptionOf(element) {
@@ -83,18 +144,21 @@ function descriptionOf(element) {
 }
 
 // The last resorts for a control with no words: what its developer called the icon.
-const ICON = /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|lucide|feather|octicon|[\w-]*icon)[-_]+(?!(?:solid|regular|light|brands|fw|sm|lg|xl|\dx|button|btn|only)(?:\s|$))([\w-]+)/i;
+const ICON =
+  /(?:^|\s)(?:fa|bi|mdi|ti|ri|pi|lucide|feather|octicon|[\w-]*icon)[-_]+(?!(?:solid|regular|light|brands|fw|sm|lg|xl|\dx|button|btn|only)(?:\s|$))([\w-]+)/i;
 
 function guessName(element) {
   const parts = [element, ...[...element.querySelectorAll("*")].slice(0, 8)];
-  const stem = (url) => /([^/#?.]{2,40})(?:\.\w+)?(?:\?.*)?\/?$/.exec(url?.startsWith("data:") ? "" : (url ?? ""))?.[1];
+  const stem = (url) =>
+    /([^/#?.]{2,40})(?:\.\w+)?(?:\?.*)?\/?$/.exec(url?.startsWith("data:") ? "" : (url ?? ""))?.[1];
   const drawn = (part, side) =>
     /^"([^\ue000-\uf8ff]+)"$/.exec(getComputedStyle(part, side).content)?.[1].trim();
   const guesses = [
     (part) => drawn(part, "::before") || drawn(part, "::after"),
     (part) => part.getAttribute("data-icon") || ICON.exec(part.getAttribute("class") ?? "")?.[1],
     (part) => stem(part.localName === "use" ? part.href.baseVal : part.getAttribute("src")),
-    (part) => part === element && !idOf(part) && (stem(part.getAttribute("href")) || part.classList[0]),
+    (part) =>
+      part === element && !idOf(part) && (stem(part.getAttribute("href")) || part.classList[0]),
   ];
   for (const guess of guesses) {
     const name = parts.map(guess).find(Boolean);
@@ -115,8 +179,11 @@ function valueOf(element, role) {
   if (element.localName === "select") return tidy(element.selectedOptions[0]?.label);
   if (element.localName === "progress" && element.position < 0) return undefined;
   if (typeof element.value === "number" || isFormField(element)) return String(element.value);
-  if (element.isContentEditable) return element.innerText.replace(/\n$/, "").replaceAll("\xa0", " ");
-  return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? undefined;
+  if (element.isContentEditable)
+    return element.innerText.replace(/\n$/, "").replaceAll("\xa0", " ");
+  return (
+    element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? undefined
+  );
 }
 
 // The fields of `Node` that say what a control holds and how it stands.

@@ -2,8 +2,19 @@
 
 const INPUTS = ["pointerdown", "pointerup", "pointermove", "keydown", "keyup", "input", "wheel"];
 const CHANGES = [
-  "scroll", "change", "focusin", "focusout", "toggle", "load", "error", "readystatechange",
-  "transitionend", "transitioncancel", "animationend", "slotchange", "fullscreenchange",
+  "scroll",
+  "change",
+  "focusin",
+  "focusout",
+  "toggle",
+  "load",
+  "error",
+  "readystatechange",
+  "transitionend",
+  "transitioncancel",
+  "animationend",
+  "slotchange",
+  "fullscreenchange",
 ];
 const LONGEST_ANIMATION = 1500;
 const LOAD_GRACE = 1000; // pictures and advertisements can put `load` off for ever
@@ -30,7 +41,10 @@ function noteMutations(records) {
     for (const node of addedNodes) if (node.nodeType === Node.ELEMENT_NODE) unscanned.add(node);
     if (target.localName === "head" || target.localName === "style") unscanned.add(document);
   }
-  if (unscanned.size > 500) unscanned.clear(), unscanned.add(document);
+  if (unscanned.size > 500) {
+    unscanned.clear();
+    unscanned.add(document);
+  }
   if (records.length) changed();
 }
 
@@ -40,7 +54,8 @@ function observe(root) {
   if (roots.has(root)) return;
   roots.add(root);
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
-  for (const type of CHANGES) root.addEventListener(type, changed, { capture: true, passive: true });
+  for (const type of CHANGES)
+    root.addEventListener(type, changed, { capture: true, passive: true });
 }
 
 // Keeps `placed` true at the cost of what has changed, so that a reading can skip what is
@@ -53,7 +68,10 @@ function scan() {
     else placed.add(element);
     if (display === "none" || element instanceof SVGElement) return;
     const root = shadowOf(element);
-    if (root) observe(root), below(root);
+    if (root) {
+      observe(root);
+      below(root);
+    }
     below(element);
   };
   const below = (parent) => {
@@ -67,7 +85,8 @@ function scan() {
     }
   }
   unscanned.clear();
-  for (const set of [placed, roots]) for (const node of set) if (node.getRootNode({ composed: true }) !== document) set.delete(node);
+  for (const set of [placed, roots])
+    for (const node of set) if (node.getRootNode({ composed: true }) !== document) set.delete(node);
 }
 
 function animating() {
@@ -84,11 +103,16 @@ function animating() {
 
 // A colour that fades under the pointer changes nothing that a reading shows.
 const moves = (animation) =>
-  animation.effect.getKeyframes().some((frame) =>
-    Object.keys(frame).some(
-      (name) => !/offset$|^easing|^composite|color|shadow|background|outline|fill|stroke|filter|radius/i.test(name),
-    ),
-  );
+  animation.effect
+    .getKeyframes()
+    .some((frame) =>
+      Object.keys(frame).some(
+        (name) =>
+          !/offset$|^easing|^composite|color|shadow|background|outline|fill|stroke|filter|radius/i.test(
+            name,
+          ),
+      ),
+    );
 
 function busy() {
   const now = performance.now();
@@ -110,7 +134,11 @@ function resume() {
   announced = false;
   clearInterval(recheck);
   if (!busy()) return false;
-  recheck = setInterval(() => busy() || (clearInterval(recheck), changed()), 8);
+  recheck = setInterval(() => {
+    if (busy()) return;
+    clearInterval(recheck);
+    changed();
+  }, 8);
   return true;
 }
 

@@ -1,0 +1,65 @@
+// Turns what a reading has found into the fields of `Node`.
+
+let said = new WeakMap(); // each control's row, as the last reading had it
+
+const rowOf = (element) => element.closest("tr, li, article, [role=row], [role=listitem]");
+
+function sayingOf(element, rows = new Map()) {
+  const row = rowOf(element) ?? element;
+  if (!rows.has(row)) rows.set(row, row.textContent);
+  const text = rows.get(row).length < 500 ? rows.get(row) : element.textContent.slice(0, 500);
+  return `${element.getAttribute("aria-label")} ${text}`;
+}
+
+function finish(node, scene) {
+  const { view, focused, stoodInFor } = scene;
+  const { role, element, control } = node;
+  let children = (node.children ?? [])
+    .filter((child) => !stoodInFor.has(child.element))
+    .map((child) => finish(child, scene));
+  const done = { role, text: tidy(node.text), covered: node.covered || undefined };
+  if (element) {
+    const subject = node.field ?? element;
+    done.kind = subject.localName;
+    done.id = tidy(idOf(subject)) || undefined;
+    done.handle = `${view.name}.${numberOf(element)}`;
+    done.text = ownText(subject, role);
+    if (control || !children.length || role === "dialog")
+      done.description = descriptionOf(subject) || node.spoken;
+    if (node.frame) done.description = undefined;
+    if (control || role === "progress") Object.assign(done, stateOf(subject, role));
+    if (node.beyond) Object.assign(done, { scrollable: true, beyond: node.beyond });
+    const only =
+      children.length === 1 && children[0].role === "text" && !children[0].id ? children[0] : null;
+    if (
+      only &&
+      !done.text &&
+      !node.beyond &&
+      role !== "dialog" &&
+      role !== "row" &&
+      role !== "list"
+    ) {
+      if (role === "select" || role === "field") done.value ??= only.text;
+      else Object.assign(done, { text: only.text, covered: only.covered });
+      if (role === "group" && !control) [done.role, node.box] = ["text", node.children[0].box];
+      children = [];
+    }
+  }
+  if (control) {
+    const part = node.onScreen ? exposed(element, node.box, view.covers) : node.box;
+    node.box = part ?? node.box;
+    Object.assign(done, {
+      clickable: true,
+      covered: !part,
+      focused: (node.field ?? element) === focused,
+    });
+    const wordless = (child) =>
+      !child.text && !child.description && (child.children ?? []).every(wordless);
+    if (!done.hint && !isFormField(element) && wordless({ ...done, children }))
+      done.hint = guessName(element);
+  }
+  const origin = [view.x, view.y];
+  done.bounds = node.box.map((edge, side) => Math.round(origin[side % 2] + edge * view.scale));
+  if (children.length) done.children = children;
+  return done;
+}
