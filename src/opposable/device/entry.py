@@ -55,9 +55,12 @@ def field_after(field: Element | None, screen: Screen) -> Element | None:
     return by_number(screen, field.number) or next(iter(chosen), None)
 
 
-def arrived(text: str, field: Element, screen: Screen, replaced: bool) -> bool:
+def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str) -> bool:
     """Allows for what fields do to text: spaces in a card number, capitals, one box a digit."""
     content = field.value or ""
+    if not text and content and not field.node.handle:
+        # A stock Android dump gives an empty field's hint as its text.
+        return content not in old or _letters(content) == _letters(field.label)
     if field.role is Role.PASSWORD:
         # Some platforms hide even the length, and count in UTF-16.
         lengths = {len(text), len(text.encode("utf-16-le")) // 2}

@@ -161,11 +161,13 @@ class Stepping:
         node = aim.node if aim else field.node if field else None
         self._send(p.Type(text, aim.point if aim else None, node, secret or text != plan.value))
 
+        old = (field.value or "") if field else ""
+
         def typed(screen: Screen) -> bool:
             now = entry.field_after(field, screen)
-            return now is None or entry.arrived(text, now, screen, replaced=aim is not None)
+            return now is None or entry.arrived(text, now, screen, aim is not None, old)
 
-        same = bool(aim and field and (field.value or "") == text)
+        same = bool(aim and field and old == text)
         patience = 0 if same else self._transport.pace.patience
         screen, _ = self._settler.settle(
             self._caller.check, patience, lambda reading: typed(reading.screen), READ_BACK_SECS

@@ -14,7 +14,7 @@ import psutil
 from anyio.abc import ByteReceiveStream, Process
 from msgspec import Struct
 
-from opposable.core.context import Context
+from opposable.core.context import CHILD_MARK, Context
 from opposable.core.errors import UsageError
 from opposable.safety.stop import is_stopped
 
