@@ -2,17 +2,15 @@ import click
 
 from opposable.cli import options
 
-_EXPOSURE = """\
-{serial} may now use the fast path.
+FAST_TERMS = """\
 Gain: a screen is read in a fraction of a second instead of several, and any Unicode, the \
 clipboard, toasts and pinching work.
 Exposure: while it runs, uiautomator2's server listens on the phone's network, on port 9008, with \
 no password. Anyone on that network can read the screen, touch it and run shell commands. It stops \
-after five idle minutes and when Opposable exits.
-To take this back: opposable devices --slow {serial}"""
+after five idle minutes and when Opposable exits."""
 
 
-@click.command("devices")
+@click.command("devices", epilog="Example: opposable devices --boot Pixel_8")
 @click.option("--boot", metavar="NAME", help="Start this Android emulator, and wait for it.")
 @click.option(
     "--fast",
@@ -32,7 +30,9 @@ def command(boot: str, fast: str, slow: str, release: str, as_json: bool) -> Non
         click.echo(f"Starting {boot}…", err=True)
         click.echo(boot_emulator(boot, options.context()))
     if fast:
-        click.echo(_EXPOSURE.format(serial=_set_consent(fast, True)))
+        serial = _set_consent(fast, True)
+        click.echo(f"{serial} may now use the fast path.\n{FAST_TERMS}")
+        click.echo(f"To take this back: opposable devices --slow {serial}")
     if slow:
         serial = _set_consent(slow, False)
         options.client().release(f"android:{serial}", close=True)

@@ -23,6 +23,12 @@ def _kept(*names: str, **settings: Any) -> Callable[[F], F]:
     return click.option(*names, expose_value=False, callback=_keep, **settings)
 
 
+def _devices(ctx: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    from opposable.transports.registry import platforms
+
+    return [name for name in platforms() if name.startswith(typed)]
+
+
 def config_option(command: F) -> F:
     return _kept("--config", metavar="FILE", help="Use this config file.")(command)
 
@@ -34,7 +40,9 @@ def debug_option(command: F) -> F:
 def common(command: F) -> F:
     """Adds --device, --config and --debug, which `client` and `context` then apply."""
     names = "android[:SERIAL], ios[:UDID], appium:NAME, desktop, browser, practice or file:PATH."
-    device: Callable[[F], F] = _kept("-d", "--device", metavar="NAME", help=names)
+    device: Callable[[F], F] = _kept(
+        "-d", "--device", metavar="NAME", help=names, shell_complete=_devices
+    )
     return device(config_option(debug_option(command)))
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from PIL.Image import Image
 
 from opposable.core.context import Context
+from opposable.core.extras import require
 from opposable.core.geometry import Rect
-from opposable.vision.extra import require
 from opposable.vision.memo import Memo
 from opposable.vision.models import DETECTOR, RECOGNISER, models_folder
 
@@ -21,7 +21,7 @@ _loading = threading.Lock()
 
 def read_text(image: Image, context: Context) -> list[Text]:
     """Each label or line with its bounds in the image's pixels, in reading order."""
-    require("Reading text from pixels", "numpy", "onnxruntime")
+    require("Reading text from pixels", "ocr", "numpy", "onnxruntime")
     folder = models_folder(context)
     with _loading:
         read = _reader(folder)

@@ -6,8 +6,8 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from opposable.core.errors import UsageError
+from opposable.core.extras import require
 from opposable.core.geometry import Rect
-from opposable.vision.extra import require
 
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 MAX_PIXELS = 16_000_000
@@ -18,7 +18,7 @@ _CURE = "Give a PNG or JPEG file, cropped to the thing to find."
 
 def find_picture(image: Image.Image, picture: Path) -> list[Rect]:
     """Every place that really shows `picture`, the closest likeness first."""
-    require("Finding a picture", "numpy")
+    require("Finding a picture", "ocr", "numpy")
     from opposable.vision.correlation import candidates
     from opposable.vision.likeness import confirmed
     from opposable.vision.pattern import patterns
