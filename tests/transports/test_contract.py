@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import opposable
+from opposable.api import Connection
 from opposable.core.errors import OpposableError
 from opposable.core.tree import Role
 from opposable.practice.android.hierarchy import dump
@@ -30,7 +31,7 @@ PAGE = """<title>Form</title><label>Email <input></label><label>Password <input 
 class Rig:
     """A device showing a form, and what that form calls its parts."""
 
-    client: opposable.api.Connection
+    client: Connection
     restart: list = field(default_factory=list)  # the steps that bring the form back
     to_list: list = field(default_factory=list)
     text: str = "Email"
@@ -38,10 +39,12 @@ class Rig:
     toggle: str = "Remember me"
     far_row: str = "Row 20"
     unicode: bool = True
+    empty: str = ""  # what the text field reads as, with nothing in it
 
     def element(self, label):
-        found = [e for e in self.client.look().screen.elements if e.label == label and e.number]
-        assert len(found) == 1, self.client.look().text
+        answer = self.client.look()
+        found = [e for e in answer.screen.elements if e.number and e.label.lower() == label.lower()]
+        assert len(found) == 1, answer.text
         return found[0]
 
 
@@ -54,7 +57,8 @@ def shop(client, **differences):
 @contextlib.contextmanager
 def android(path):
     with phones.connected(path=path) as (client, _):
-        yield shop(client, unicode=path == "fast")
+        # A stock dump does not tell a hint from content.
+        yield shop(client) if path == "fast" else shop(client, unicode=False, empty="Email")
 
 
 @contextlib.contextmanager
@@ -177,7 +181,7 @@ def test_text_arrives_as_typed_and_replaces_what_was_there(opened, rig):
     rig.client.do("press", value="backspace")
     assert rig.element(rig.text).value == "shorte"
     rig.client.do("type", label=rig.text, value="")
-    assert not rig.element(rig.text).value
+    assert (rig.element(rig.text).value or "") == rig.empty
 
 
 def test_a_password_reaches_no_answer(opened, rig):

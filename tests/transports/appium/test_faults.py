@@ -55,11 +55,16 @@ def test_a_failing_probe_fails_no_step_and_a_missing_tree_leaves_pixels():
         email = next(e.number for e in client.look().screen.elements if e.label == "Email")
         client.do("type", element=email, value="ada")
         client.do("type", element=email, value="grace")
+        client.do("press", value="home")
         client.do("launch", value="Shop")
+        assert "POST /se/log" in server.calls
         assert server.phone.shop.fields == {"email": "grace"}
 
-        server.faults = [Fault("/source", "error", 100, message="The app is busy")]
-        assert "The app is busy" in client.look()
+        server.faults = [Fault("GET /source", "error", 100, message="Timed out snapshotting")]
+        server.faults.append(Fault("/window/rect", "error", 100))
+        assert "Timed out snapshotting" in client.look()
+        client.do("launch", value="Settings")
+        assert server.phone.front.name == "Settings"
         assert server.session, "a phone that answers is kept"
 
 

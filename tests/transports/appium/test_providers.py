@@ -64,13 +64,17 @@ def test_each_vendor_has_its_hub_and_its_place_for_the_app(entry, url, app):
 
 def test_the_configs_capabilities_win_and_data_is_kept_by_default():
     theirs = {"LT:Options": {"build": "{7}", "name": None}, "udid": "X1"}
-    made = order(provider="lambdatest", device="Pixel 8", capabilities=theirs).capabilities
+    made = order(
+        provider="lambdatest", device="Pixel 8", os_version="14", capabilities=theirs
+    ).capabilities
     assert made["appium:udid"] == "X1"
     assert made["lt:options"].keys() == {
         "w3c",
         "isRealMobile",
+        "devicelog",
         "platformName",
         "deviceName",
+        "platformVersion",
         "build",
     }
     url = "http://127.0.0.1:4723"

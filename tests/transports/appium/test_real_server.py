@@ -87,3 +87,10 @@ def test_a_wrong_path_and_a_missing_driver_are_explained(appium, home):
     client = connect(appium, home, automationName="UiAutomator2")
     with client, pytest.raises(OpposableError, match="Could not find a driver"):
         client.look()
+
+
+def test_a_mark_after_the_name_is_another_session(appium, home):
+    with connect(appium, home) as client:
+        for device in ("appium:fake", "appium:fake#2", "appium:fake#2"):
+            assert client.look(device=device).device == device
+        assert len(sessions(appium)) == 2

@@ -121,8 +121,8 @@ def test_android_toasts_chords_and_text_that_appium_would_take_for_enter(link):
     assert "Reset link sent" in client.do("tap", label="Forgot password?")
     assert "Reset link sent" not in client.look()
     client.do("type", label="Password", value="C:\\n")
-    client.do("type", value="ew")
-    assert server.phone.shop.fields == {"password": "C:\\new"}
+    client.do("type", value="ew%s")
+    assert server.phone.shop.fields == {"password": "C:\\new%s"}
     assert not server.phone.shop.error
     client.do([{"action": "press", "value": key} for key in ("ctrl+a", "backspace")])
     assert server.phone.shop.fields == {"password": ""}
@@ -160,3 +160,14 @@ def test_the_deny_list_holds_for_the_app_that_a_name_means(home):
         with opposable.connect("appium") as client:
             assert not client.do("launch", value="Shop", check=False).ok
         assert not server.phone.shop.pid
+
+
+@everywhere
+def test_a_look_is_one_round_trip_and_a_tap_sends_nothing_but_readings_beside(link):
+    client, server = link
+    client.look()
+    server.calls.clear()
+    client.look()
+    assert list(server.calls) == ["GET /source"]
+    client.do("tap", label="Remember me")
+    assert [call for call in server.calls if call != "GET /source"] == ["POST /actions"]

@@ -44,7 +44,7 @@ class UiAutomator2(Face):
     def scripts(self) -> Handlers:
         phone, switches = self.phone, self.phone.switches
         return {
-            "type": lambda text: phone.editor.insert(text),
+            "type": lambda text: phone.editor.insert(text.replace("%s", " ")),  # `input text`
             "replaceElementValue": self._replace,
             "pressKey": self._press,
             "hideKeyboard": lambda: phone.press("back") if phone.keyboard else None,

@@ -14,6 +14,7 @@ from opposable.practice.webdriver.protocol import Body, Failure, Handlers
 _PREDICATE = re.compile(r"type == '(\w+)' AND rect\.x == (\d+) AND rect\.y == (\d+)")
 _KEYS = {"\n": "enter", "\t": "tab", "\b": "del"}
 _BUTTONS = {"home": "home", "volumeup": "volume_up", "volumedown": "volume_down"}
+_SERVICES = ("calendar", "camera", "contacts", "location", "microphone", "photos", "siri")
 _COMMAND = 1 << 4
 _EDGE = 20  # points from the left within which a swipe goes back
 
@@ -141,6 +142,8 @@ class XcuiTest(Face):
 
     def _set_permission(self, access: dict[str, str], bundleId: str) -> None:
         for service, state in access.items():
+            if service not in _SERVICES or state not in ("yes", "no", "unset"):
+                raise Failure("unknown error", f"Cannot set {service!r} to {state!r}")
             self.permit(bundleId, [f"android.permission.{service.upper()}"], state == "yes")
 
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from opposable.core.config import Appium
-from opposable.core.errors import OpposableError, Stopped, Unsupported, UsageError
+from opposable.core.errors import OpposableError, Stopped, UsageError
+from opposable.core.extras import require
 
 _POLL_SECS = 2
 _AVAILABILITY = ("HIGHLY_AVAILABLE", "AVAILABLE")
@@ -16,12 +17,10 @@ _AVAILABILITY = ("HIGHLY_AVAILABLE", "AVAILABLE")
 @contextmanager
 def rented(entry: Appium, seconds: float, unwanted: threading.Event) -> Iterator[str]:
     """The URL, which is a secret. Leaving the block stops the session, and so its bill."""
-    try:
-        import boto3
-        from botocore.config import Config
-        from botocore.exceptions import BotoCoreError, ClientError
-    except ImportError:
-        raise Unsupported("AWS needs boto3.", 'In the clone, pip install ".[aws]".') from None
+    require("AWS Device Farm", "aws", "boto3")
+    import boto3
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
 
     def client(attempts: int) -> Any:
         config = Config(read_timeout=entry.timeout_secs, retries={"total_max_attempts": attempts})

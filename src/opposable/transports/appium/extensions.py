@@ -12,7 +12,7 @@ EXECUTE = "~/execute/sync"
 INSTALL_SECS = 300
 
 
-def mobile(name: str, **arguments: object) -> dict[str, Any]:
+def mobile(name: str, /, **arguments: object) -> dict[str, Any]:
     return {"script": f"mobile: {name}", "args": [arguments]}
 
 

@@ -43,6 +43,7 @@ PROVIDERS = {
             "lt:options": {
                 "w3c": True,
                 "isRealMobile": True,
+                "devicelog": True,
                 "platformName": "{platform}",
                 "deviceName": "{device}",
                 "platformVersion": "{os_version}",
@@ -50,6 +51,7 @@ PROVIDERS = {
                 "name": "Opposable",
             }
         },
+        needs=("device", "os_version"),
     ),
     "perfecto": Provider(
         "https://{cloud}.perfectomobile.com/nexperience/perfectomobile/wd/hub",

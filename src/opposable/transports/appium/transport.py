@@ -56,19 +56,22 @@ class AppiumTransport(Transport):
 
     @classmethod
     def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
+        """`NAME#anything` is another session of the entry NAME."""
         entries = context.config.appium
-        name = address or (next(iter(entries)) if len(entries) == 1 else "")
+        name, mark, copy = address.partition("#")
+        name = name or (next(iter(entries)) if len(entries) == 1 else "")
         if name not in entries:
             raise UsageError(
                 f"The config has no appium.{name}." if name else "Which appium device?",
                 f"It has: {', '.join(entries)}." if entries else "docs/appium.md has an example.",
             )
         order = order_for(name, entries[name], context.env)
-        account = [context.env.get(name) for name in ("AWS_PROFILE", "AWS_ACCESS_KEY_ID")]
-        return name, hash(msgspec.json.encode((order, account * (not order.url))))
+        account = [context.env.get(one) for one in ("AWS_PROFILE", "AWS_ACCESS_KEY_ID")]
+        return name + mark + copy, hash(msgspec.json.encode((order, account * (not order.url))))
 
     def open(self) -> None:
-        order = order_for(self.address, self.context.config.appium[self.address], self.context.env)
+        name = self.address.partition("#")[0]
+        order = order_for(name, self.context.config.appium[name], self.context.env)
         self.paid, self.idle_secs = is_paid(order.entry), order.entry.idle_secs
         place = self.identify(self.address, self.context)
         if place in _lapsed:

@@ -36,6 +36,8 @@ SETTINGS = WITH_PLACES | {
     "trackScrollEvents": False,  # which makes every swipe wait for one
     "snapshotMaxDepth": 200,
 }
+# `mobile: type` ends in the shell's `input text`, where %s is a space and {a,b} is expanded.
+_MISREAD = re.compile(r"(?<=%)(?=s)|(?<=\{)")
 _TOAST = "android.widget.Toast"
 _APPIUM = "io.appium."  # its own helpers, one of them named Settings
 
@@ -77,7 +79,8 @@ class UiAutomator2(Driver):
 
     def events(self, changed: bool) -> Sequence[Event]:
         toasts, self._toasts = self._toasts, []
-        crashes = parse_crashes("\n".join(self._log.news())) if changed else []
+        lines = self._log.news() if changed and self.may_have_crashed else []
+        crashes = parse_crashes("\n".join(lines))
         return [
             *(Event(Happening.TOAST, text) for text in toasts),
             *(crash.event for crash in crashes if crash.package in self.seen),
@@ -100,16 +103,15 @@ class UiAutomator2(Driver):
         return replace(tree, app=app_of(tree.app.id))
 
     def _enter(self, typing: p.Type, element: str) -> None:
-        text, node = typing.text, typing.node
-        # The server takes a final backslash and n for the Enter key.
-        if (typing.point or (node and not node.value)) and not text.endswith("\\n"):
-            request = mobile("replaceElementValue", elementId=element, text=text)
-        else:
-            if typing.point:
-                self.wire.act(f"~/element/{element}/clear", {})
-            # /value would append by writing back what the field shows, a password's dots included.
-            request = mobile("type", text=text)
-        self.wire.act(EXECUTE, request, len(text) / 50, typing.secret)
+        rest, node = typing.text, typing.node
+        if typing.point or (node and not node.value):
+            # The server takes a final backslash and n for the Enter key.
+            whole, rest = (rest[:-1], "n") if rest.endswith("\\n") else (rest, "")
+            request = mobile("replaceElementValue", elementId=element, text=whole)
+            self.wire.act(EXECUTE, request, secret=typing.secret)
+        # /value would append by writing back what the field shows, a password's dots included.
+        for piece in filter(None, _MISREAD.split(rest)):
+            self.wire.act(EXECUTE, mobile("type", text=piece), len(piece) / 20, typing.secret)
 
     def _press(self, press: p.Press) -> None:
         if press.key == "hide_keyboard":

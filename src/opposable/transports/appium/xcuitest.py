@@ -56,7 +56,7 @@ class XcuiTest(Wda):
         return super().query(topic, about)
 
     def events(self, changed: bool) -> Sequence[Event]:
-        reports = self._crashes.news() if changed else []
+        reports = self._crashes.news() if changed and self.may_have_crashed else []
         return [crash.event for crash in _crashes(reports) if crash.bundle in self.seen]
 
     def _command(self, name: str, arguments: dict[str, Any], extra: float = 0) -> Any:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import re
 import threading
 import time
@@ -44,6 +45,7 @@ LAUNCH_SECS = 60
 WITH_PLACES = {"shouldUseCompactResponses": False, "elementResponseAttributes": "rect"}
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 _FOCUS_SECS = 2
+_REPORT_SECS = 30  # how long after a crash its report may come
 _DEGREES = {"portrait": 0, "landscape": 90, "upside_down": 180, "landscape_right": 270}
 _APP_ID = re.compile(r"[\w-]+(\.[\w-]+)+", re.A)
 
@@ -60,6 +62,7 @@ class Driver(ABC):
         self.wire, self._halted = wire, halted
         self.last: Tree | None = None
         self.seen: dict[str, App] = {}  # the apps that have been in front, by id
+        self._switched = -math.inf
 
     @abstractmethod
     def prepare(self) -> None:
@@ -93,6 +96,12 @@ class Driver(ABC):
         latency, slowest = self.wire.latency, self.wire.slowest
         return Pace(patience=0.6 + latency, quiet=0.05, cap=5 + 3 * slowest, poll=0.05)
 
+    @property
+    def may_have_crashed(self) -> bool:
+        """Another app has lately come to the front, or a dialog is up. Else no log is fetched."""
+        lately = time.monotonic() - self._switched < _REPORT_SECS
+        return lately or any(n.role is Role.DIALOG for n in (self.last.walk() if self.last else ()))
+
     def read(self) -> Tree:
         try:
             tree = self._tree()
@@ -101,6 +110,8 @@ class Driver(ABC):
                 tree = self._tree()
             except (Rejected, Unreadable) as error:
                 tree = self._treeless(error.cause)
+        if self.last and self.last.app.id != tree.app.id:
+            self._switched = time.monotonic()
         self.last = tree
         if tree.app.id:
             self.seen[tree.app.id] = tree.app
@@ -175,10 +186,12 @@ class Driver(ABC):
 
     def _treeless(self, why: str) -> Tree:
         """Its size is asked for: a screenshot's would be in pixels, and touches may not be."""
-        box = rect_of({"x": 0, "y": 0} | as_object(self.wire.ask("~/window/rect")))
-        if box.empty:
-            raise Unsupported(f"{why} The screen has no size either.", "Is it a phone?")
-        return Tree((), Size(box.width, box.height), remarks=(f"There is no UI tree. {why}",))
+        box = rect_of({"x": 0, "y": 0} | as_object(self.wire.probe("~/window/rect")))
+        # Once the session's app has crashed, WebDriverAgent refuses that too, until a launch.
+        size = self.last.size if box.empty and self.last else Size(box.width, box.height)
+        if not size.width:
+            raise Unsupported(f"{why} The screen has no size either.", "Unlock the phone.")
+        return Tree((), size, remarks=(f"There is no UI tree. {why}",))
 
     def _focus(self) -> Focus | None:
         try:
@@ -200,8 +213,12 @@ class Driver(ABC):
             raise Refused("No field has the focus.", "Give the field as the target.")
         if not (node and node.focused):
             self._touch(p.Tap(point))
-        fields = [one for one in self.last.walk() if one.role in FIELDS] if self.last else []
-        others = {one.bounds for one in fields if not one.bounds.holds(point)}
+        others = {
+            one.bounds
+            for one in (self.last.walk() if self.last else ())
+            # On Android a list or a button may have had the focus.
+            if (not one.bounds.holds(point) if one.role in FIELDS else one.focused)
+        } - {node.bounds if node else None}
         deadline = time.monotonic() + _FOCUS_SECS + 2 * self.wire.latency
         while True:
             focus = self._focus()

@@ -24,9 +24,11 @@ from opposable.core.masking import Masker, mask_credentials
 
 MAX_REPLY = 64_000_000
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_VAGUE = "unknown error"
 _MISSING = ("unknown command", "unknown method", "unsupported operation")
 # Appium or a hub lost touch with what is behind it, which may have acted all the same.
-_LOST_BEHIND = re.compile(r"could not proxy|socket hang up|ECONN|timed? ?out", re.I)
+_LOST_BEHIND = re.compile(r"could not proxy|socket hang up|ECONN", re.I)
+_TIMED_OUT = re.compile(r"timed out|timeout", re.I)
 # Some clouds report an ended session as an "unknown error".
 _ENDED = re.compile(
     r"session.{0,60}(not started|terminated|not found|does not exist|already finished|quit)", re.I
@@ -37,7 +39,7 @@ class Rejected(OpposableError):
     """The server answered with one of WebDriver's errors, named by `code`."""
 
     def __init__(self, code: str, cause: str) -> None:
-        super().__init__(cause)
+        super().__init__(cause, "Check the step against the screen, or read the server's log.")
         self.code = code
 
 
@@ -144,7 +146,9 @@ class Wire:
                 raise Disconnected(f"{cause}.", self._cure) from None
             raise OutcomeUnknown(f"It was sent, but {cause}.", self._cure) from None
         except Rejected as error:
-            if path == "~/actions" and error.code == "unknown error":  # it may have got half way
+            # A gesture may have got half way, and what timed out may yet happen.
+            vague = error.code == _VAGUE and (path == "~/actions" or _TIMED_OUT.search(error.cause))
+            if vague or error.code == "timeout":
                 raise OutcomeUnknown(f"It was sent, but: {error.cause}", self._cure) from None
             raise
         self.actions += 1
@@ -226,14 +230,16 @@ class Wire:
         # Hubs that keep the older protocol's ways fail with HTTP 200 and a `status`.
         if status < 400 and not failure.get("error") and not reply.get("status"):
             return dict(reply)
-        code = str(failure.get("error") or "unknown error")
+        code = str(failure.get("error") or _VAGUE)
         said = " ".join(self.hide(str(failure.get("message") or code)[:4000]).split())
         said = said.rpartition("Original error: ")[2][:300]
-        if self.session and (code == "invalid session id" or _ENDED.search(said)):
+        if self.session and (
+            code == "invalid session id" or (code == _VAGUE and _ENDED.search(said))
+        ):
             raise Disconnected(f"The session on {self.server} has ended.", self._cure)
         if code in _MISSING:
             raise Unsupported(f"{self.server} can't do that: {said}", "Reach the goal another way.")
-        if self.session and (status > 501 or code == "timeout" or _LOST_BEHIND.search(said)):
+        if self.session and (status > 501 or _LOST_BEHIND.search(said)):
             raise _NoAnswer(f"lost touch with the phone ({said})")
         raise Rejected(code, f"{self.server} said: {said}")
 
