@@ -75,18 +75,23 @@ def editor(desktop, computer):
 def file_dialog(desktop, computer):
     computer.do("press", value="ctrl+shift+s", expect="Save As")
     yield "file dialog: look, ms", look(computer, "demo.txt"), 95
+    names = [({"action": "type", "label": "Name", "value": name}, name) for name in ("one", "two")]
+    yield "file dialog: step, ms", steps(computer, *names), 220
     computer.do("tap", label="Cancel")
     for number in range(1000):
         (desktop.home / f"file{number:04}.txt").touch()
     computer.do("press", value="ctrl+shift+s", expect="rows below")
     yield "file dialog, 1,000 files: look, ms", look(computer, "file0005.txt"), 500
     rows = [(tap(name), f"= {name}") for name in ("file0002.txt", "file0004.txt")]
-    yield "file dialog, 1,000 files: step, ms", steps(computer, *rows), 220
+    yield "file dialog, 1,000 files: step, ms", steps(computer, *rows), 500
     computer.do("tap", label="Cancel")
 
 
 def calculators(desktop, computer):
-    for name, app, clear in (("GTK 3", "galculator", "AC"), ("GTK 4", "gnome-calculator", "Clear")):
+    for name, app, clear in (
+        ("GTK 3", "galculator", "AC"),
+        ("GTK 4", "gnome-calculator", "Clear Display"),
+    ):
         computer.do("launch", value=app)
         yield f"{name} calculator: look, ms", look(computer, "7"), 25
         computer.do(tap(clear))

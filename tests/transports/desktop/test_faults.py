@@ -11,10 +11,11 @@ from opposable.core.context import Context
 from opposable.core.errors import Refused, Stopped
 from opposable.core.geometry import Point
 from opposable.transports import primitives as p
+from opposable.transports.desktop import hotkey
 from opposable.transports.desktop.transport import DesktopTransport
 from tests import needs
 from tests.desktop import INSTALL, SYSTEM_PYTHON, until
-from tests.doors import host_process, run
+from tests.doors import configure, host_process, run
 
 
 @pytest.fixture
@@ -70,6 +71,17 @@ def test_the_next_call_works_after_the_worker_dies(computer, form, home):
     assert form.last("agree") is True
 
 
+def test_works_without_a_window_manager_and_says_when_the_display_is_gone(desktop, computer):
+    server, *_, manager = desktop.processes
+    desktop.end(manager)
+    computer.do("launch", value="mousepad")
+    computer.do("type", value="hi 你好", expect="hi 你好")
+    desktop.end(server)
+    assert not computer.do("press", value="a", check=False).ok
+    with pytest.raises(opposable.OpposableError, match="Can't open the display"):
+        computer.look()
+
+
 def test_typing_ends_when_another_window_takes_the_focus(computer, form):
     answer = computer.do("type", value="ab\n yes", check=False)  # Enter opens a question
     assert "ended after 3 of 7" in answer.text
@@ -117,6 +129,16 @@ def test_the_hotkey_stops_typing_and_works_with_a_menu_open(desktop, computer, f
         assert "stopped" in typing.result(20).text.lower()
     assert len(form.last("word")) < 10_000
     assert not held()
+
+
+def test_a_hotkey_that_cannot_work_is_told(desktop, home, monkeypatch):
+    hotkey.probe(Context.current())
+    monkeypatch.setenv("XAUTHORITY", str(desktop.folder / "none"))
+    with pytest.raises(opposable.OpposableError, match="can't be listened for"):
+        hotkey.probe(Context.current())
+    configure(home, desktop={"stop_hotkey": "ctrl+panic"})
+    with pytest.raises(opposable.OpposableError, match="stop_hotkey can't be"):
+        hotkey.probe(Context.current())
 
 
 def test_a_killed_host_leaves_no_key_down_and_the_clipboard_whole(

@@ -74,7 +74,9 @@ def test_open_hands_a_link_to_the_system_as_one_word(desktop, monkeypatch):
     assert until((desktop.home / "opened").read_text) == url
 
 
-def test_a_client_that_was_given_no_display_finds_the_users_session(desktop, form, monkeypatch):
+def test_a_client_that_was_given_no_display_finds_the_users_session(
+    desktop, form, home, monkeypatch
+):
     for name in ("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"):
         monkeypatch.delenv(name)
     assert "checkbox Agree" in run("look", "-d", "desktop").stdout
@@ -83,6 +85,7 @@ def test_a_client_that_was_given_no_display_finds_the_users_session(desktop, for
     assert homeless.returncode == 1
     assert "Pass DISPLAY" in homeless.stdout + homeless.stderr
 
+    end_host(home)
     desktop.start("sleep", "60", env={"DISPLAY": ":777"})
     torn = run("look", "-d", "desktop")
     assert "several desktops" in torn.stdout + torn.stderr

@@ -1,6 +1,8 @@
 """Whole tasks in real apps, judged by their results."""
 
 import datetime
+import os
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +42,20 @@ def test_adds_on_a_calculators_buttons(desktop, computer, app, keys, env):
     assert "42" in [element.value for element in computer.look().screen.elements]
 
 
+def test_gtk_4_popovers_pages_and_hidden_text(desktop, computer):
+    desktop.start(SYSTEM_PYTHON, str(Path(__file__).with_name("gtk4_app.py")))
+    desktop.await_window("Four")
+    listing = computer.look().text
+    assert "= ••••••••" in listing
+    assert "hunter22" not in listing
+    computer.do("tap", label="More")
+    computer.do("tap", label="Inside", expect="Got Inside")
+    computer.do("press", value="escape")
+    computer.do("select", label="Colour", value="Green", expect="Colour = Green")
+    computer.do("tap", label="Two", expect="page two", gone="page one")
+    computer.do("tap", label="Row 22", expect="Got Row 22")
+
+
 def test_adds_in_a_qt_calculator_at_150_percent(desktop, computer):
     desktop.start("speedcrunch", env={"QT_SCALE_FACTOR": "1.5"})
     desktop.await_window("SpeedCrunch")
@@ -63,6 +79,27 @@ def test_a_file_dialog_lists_the_rows_in_view_and_finds_the_rest(desktop, comput
     computer.do("scroll", label="file0003.txt", value="down", gone="file0003.txt")
     computer.do("double_tap", label="file0700.txt", expect="Did attach")
     assert form.last("attach") == str(desktop.home / "file0700.txt")
+
+
+def test_a_web_view_is_read_and_filled_in(desktop, computer):
+    page = desktop.home / "page.html"
+    page.write_text(
+        "<title>Page</title><label>Email <input></label> <label>Word <input type=password></label>"
+        "<select aria-label=Size><option>Small<option>Large</select>"
+    )
+    quiet = ("background-networking", "component-update", "sync", "gpu", "quic")
+    desktop.start(
+        *("chromium", "--no-first-run", *(f"--disable-{name}" for name in quiet)),
+        *["--no-sandbox"] * (os.geteuid() == 0),
+        *("--force-renderer-accessibility", f"--user-data-dir={desktop.folder}/profile"),
+        f"--app={page.as_uri()}",
+        env={"ACCESSIBILITY_ENABLED": "1"},
+    )
+    desktop.await_window("Page")
+    computer.do("wait", expect="select Size = Small", timeout=40)
+    computer.do("type", label="Email", value="你好", expect="Email = 你好")
+    computer.do("type", label="Word", value="abcd", expect="Word = ••••")
+    computer.do("select", label="Size", value="Large", expect="Size = Large")
 
 
 def test_a_window_without_a_tree_is_read_from_its_pixels(desktop, computer):

@@ -8,11 +8,13 @@ import threading
 from collections.abc import Callable, Sequence
 
 from opposable.core.context import Context
-from opposable.core.errors import Disconnected, UsageError
+from opposable.core.errors import Disconnected, OpposableError, Unsupported, UsageError
 from opposable.transports.desktop.link import start_module
 from opposable.transports.desktop.session import find_session, is_wayland
 from opposable.transports.keys import parse_chord
 
+_READY, _PRESSED = b".", b"!"
+_OTHERWISE = "Bind `opposable stop` to a key in the system's settings."
 _PYNPUT = {"meta": "cmd", "escape": "esc"}
 
 
@@ -21,8 +23,42 @@ def listen(context: Context, on_press: Callable[[], None]) -> Callable[[], None]
 
     Does nothing if the hotkey is set to "", with no display, or on Wayland, which allows none.
     """
-    if not (hotkey := context.config.desktop.stop_hotkey):
+    try:
+        process = _start(context)
+    except Unsupported:
         return lambda: None
+
+    def relay() -> None:
+        assert process.stdout
+        with process.stdout as reports:
+            while report := reports.read(1):
+                if report == _PRESSED:
+                    on_press()
+        process.wait()
+
+    threading.Thread(target=relay, name="stop hotkey", daemon=True).start()
+    return lambda: _end(process)
+
+
+def probe(context: Context) -> None:
+    """Raises unless a listener comes up: `Unsupported` where there can be none."""
+    process = _start(context)
+    assert process.stdout
+    deadline = threading.Timer(15, process.kill)
+    deadline.start()
+    with process.stdout as reports:
+        ready = reports.read(1) == _READY
+    deadline.cancel()
+    _end(process)
+    if not ready:
+        cures = {"linux": "Check DISPLAY and XAUTHORITY.", "darwin": "Allow Accessibility."}
+        cure = f"{cures.get(sys.platform, '')} {_OTHERWISE}".strip()
+        raise OpposableError("The stop hotkey can't be listened for.", cure)
+
+
+def _start(context: Context) -> "subprocess.Popen[bytes]":
+    if not (hotkey := context.config.desktop.stop_hotkey):
+        raise Unsupported("The stop hotkey is turned off.", "desktop.stop_hotkey sets one.")
     try:
         chord = parse_chord(hotkey)
     except UsageError:
@@ -31,31 +67,22 @@ def listen(context: Context, on_press: Callable[[], None]) -> Callable[[], None]
         ) from None
     try:
         session = find_session(context.env)
-    except Disconnected:
-        return lambda: None
+    except Disconnected as error:
+        raise Unsupported(error.cause, "`opposable stop` works without one.") from None
     if is_wayland(session):
-        return lambda: None
-    process = start_module(__name__, context.child_env() | session, chord.key, *chord.modifiers)
-
-    def relay() -> None:
-        assert process.stdout
-        with process.stdout as presses:
-            while presses.read(1):
-                on_press()
-        process.wait()
-
-    def close() -> None:
-        assert process.stdin
-        process.stdin.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(2)
-        process.kill()
-
-    threading.Thread(target=relay, name="stop hotkey", daemon=True).start()
-    return close
+        raise Unsupported("Wayland lets no program listen for a hotkey.", _OTHERWISE)
+    return start_module(__name__, context.child_env() | session, chord.key, *chord.modifiers)
 
 
-def _record(key: str, modifiers: Sequence[str], report: Callable[[], object]) -> None:
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    assert process.stdin
+    process.stdin.close()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(2)
+    process.kill()
+
+
+def _record(key: str, modifiers: Sequence[str], report: Callable[[bytes], object]) -> None:
     """RECORD sees every key. A grab misses it while a menu is open, or with NumLock on."""
     from Xlib import X
     from Xlib.ext import record
@@ -67,11 +94,13 @@ def _record(key: str, modifiers: Sequence[str], report: Callable[[], object]) ->
     symbol, mask = keysym(key), sum(MASKS[name] for name in modifiers)
 
     def receive(reply: record.EnableContext) -> None:
+        if reply.category == record.StartOfData:
+            report(_READY)
         for start in range(0, len(reply.data), 32):
             event = reply.data[start : start + 32]  # X11's KeyPress: its key, and at 28 the state
             held = int.from_bytes(event[28:30], sys.byteorder) & sum(MASKS.values())
             if held == mask and symbol in keyboard.get_keyboard_mapping(event[1], 1)[0]:
-                report()
+                report(_PRESSED)
 
     ranges: dict[str, object] = dict.fromkeys(
         ("core_requests", "core_replies", "delivered_events", "errors"), (0, 0)
@@ -82,13 +111,17 @@ def _record(key: str, modifiers: Sequence[str], report: Callable[[], object]) ->
     recorder.record_enable_context(context, receive)
 
 
-def _hook(key: str, modifiers: Sequence[str], report: Callable[[], object]) -> None:
+def _hook(key: str, modifiers: Sequence[str], report: Callable[[bytes], object]) -> None:
     from pynput.keyboard import GlobalHotKeys
 
     names = [
         part if len(part) == 1 else f"<{_PYNPUT.get(part, part)}>" for part in (*modifiers, key)
     ]
-    with GlobalHotKeys({"+".join(names): report}) as listener:
+    with GlobalHotKeys({"+".join(names): lambda: report(_PRESSED)}) as listener:
+        listener.wait()
+        if not getattr(listener, "IS_TRUSTED", True):  # on macOS, without the permission
+            return
+        report(_READY)
         listener.join()
 
 
@@ -97,12 +130,12 @@ def main() -> None:
         sys.stdin.buffer.read()
         os._exit(0)
 
-    presses = os.dup(1)
+    reports = os.dup(1)
     os.dup2(2, 1)  # python-xlib prints its warnings
     threading.Thread(target=end_with_the_host, daemon=True).start()
     try:
         watch = _record if sys.platform == "linux" else _hook
-        watch(sys.argv[1], sys.argv[2:], lambda: os.write(presses, b"!"))
+        watch(sys.argv[1], sys.argv[2:], lambda report: os.write(reports, report))
     finally:
         os._exit(1)
 

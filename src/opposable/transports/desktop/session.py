@@ -3,7 +3,10 @@
 import contextlib
 import os
 import sys
+import time
+from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 from opposable.core.errors import Disconnected
 
@@ -15,6 +18,7 @@ _CURE = (
     "Pass DISPLAY, XAUTHORITY and DBUS_SESSION_BUS_ADDRESS as a terminal on that desktop has them. "
     'In an MCP client they go under the server\'s "env".'
 )
+_REUSE = 60  # seconds. A search reads every process, and every call needs its answer
 IDENTITY = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS")
 
 
@@ -25,19 +29,29 @@ def find_session(env: Mapping[str, str]) -> dict[str, str]:
     given = _session_of(env)
     if _display(given) and "DBUS_SESSION_BUS_ADDRESS" in given:
         return given
+    return _search(tuple(given.items()), env.get("HOME"), time.monotonic() // _REUSE) | given
+
+
+@lru_cache(maxsize=8)
+def _search(known: tuple[tuple[str, str], ...], home: str | None, period: float) -> dict[str, str]:
+    given = dict(known)
     # The home folder tells the person's session from one that a test or a service has made.
     found = [
         _session_of(other)
         for other in _environments()
         if _display(other)
-        and other.get("HOME") == env.get("HOME")
+        and other.get("HOME") == home
         and all(other.get(name) == given[name] for name in IDENTITY[:2] if name in given)
     ]
-    displays = sorted({_display(session) for session in found})
+    # Under Wayland most programs have both variables, and a few have only one.
+    paired = {s.get("WAYLAND_DISPLAY") for s in found if "DISPLAY" in s} - {None}
+    displays = sorted({_display(s) for s in found if "DISPLAY" in s or _display(s) not in paired})
     if not _display(given) and len(displays) != 1:
         several = f"There are several desktops here: {', '.join(displays)}."
         raise Disconnected(several if displays else "There is no desktop here.", _CURE)
-    return (max(found, key=len) if found else {}) | given
+    counts = Counter(tuple(session.items()) for session in found)
+    complete = [one for one in counts if "DBUS_SESSION_BUS_ADDRESS" in dict(one)] or list(counts)
+    return dict(max(complete, key=counts.__getitem__, default=()))
 
 
 def is_wayland(session: Mapping[str, str]) -> bool:
@@ -45,7 +59,7 @@ def is_wayland(session: Mapping[str, str]) -> bool:
 
 
 def _display(env: Mapping[str, str]) -> str:
-    return env.get("WAYLAND_DISPLAY") or env.get("DISPLAY", "").removesuffix(".0")
+    return env.get("DISPLAY", "").removesuffix(".0") or env.get("WAYLAND_DISPLAY", "")
 
 
 def _session_of(env: Mapping[str, str]) -> dict[str, str]:

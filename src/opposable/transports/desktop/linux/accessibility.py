@@ -13,6 +13,8 @@ from dbus_fast import DBusFastError, Variant
 from opposable.core.errors import OpposableError, OutcomeUnknown
 from opposable.transports.desktop.linux.atspi import (
     ROOT,
+    SCREEN,
+    WINDOW,
     Accessible,
     State,
     box_of,
@@ -20,7 +22,7 @@ from opposable.transports.desktop.linux.atspi import (
     states_of,
 )
 from opposable.transports.desktop.linux.bus import PROPERTIES, Bus
-from opposable.transports.desktop.linux.walk import Constants, Walk
+from opposable.transports.desktop.linux.walk import LIVE, Constants, Kept, Walk
 
 PATIENCE = 2.0  # seconds without one answer, after which an app counts as hung
 _BRIEF = 0.2  # for an app that is not in front, or that was hung when last asked
@@ -41,14 +43,17 @@ class Application:
     root: Accessible
     pid: int
     toolkit: str | None = None  # None until it has been asked
-    gtk4: bool = False
     hung: bool = False
     known: Constants = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
         """Its tree is read from the widgets themselves, and so never lags behind the pixels."""
-        return self.toolkit in ("gtk", "qt")
+        return self.toolkit in LIVE
+
+    @property
+    def gtk4(self) -> bool:
+        return self.toolkit == "gtk4"
 
 
 class Accessibility:
@@ -119,9 +124,11 @@ class Accessibility:
         app.hung = False
         return found
 
-    def fill(self, app: Application, windows: Sequence[Accessible], everything: bool) -> bool:
+    def fill(
+        self, app: Application, windows: Sequence[Accessible], everything: bool, kept: Kept
+    ) -> bool:
         """Reads their content. False if there was too much of it."""
-        walk = Walk(app.known, app.gtk4, everything)
+        walk = Walk(app.known, app.toolkit or "", everything, kept)
 
         async def each() -> None:
             for window in windows:
@@ -176,7 +183,8 @@ class Accessibility:
         if toolkit != "qt" and (own := await root.call("Application", "GetApplicationBusAddress")):
             with contextlib.suppress(OSError, EOFError, DBusFastError):  # as in a sandbox
                 root.bus = await Bus.connect(own)
-        app.toolkit, app.gtk4 = toolkit, toolkit == "gtk" and version.startswith("4")
+        app.toolkit = "gtk4" if toolkit == "gtk" and version.startswith("4") else toolkit
+        root.space = WINDOW if app.gtk4 else SCREEN  # it has no idea of the screen
 
     async def _windows(self, app: Application) -> list[Accessible]:
         if app.toolkit is None:

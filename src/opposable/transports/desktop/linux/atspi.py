@@ -7,12 +7,13 @@ from typing import Any
 
 from dbus_fast import Variant
 
-from opposable.core.geometry import Rect
+from opposable.core.geometry import Point, Rect
 from opposable.transports.desktop.linux.bus import PROPERTIES, Bus, Reply
 
 PREFIX = "org.a11y.atspi."
 ROOT = "/org/a11y/atspi/accessible/root"
 NULL = "/org/a11y/atspi/null"
+SCREEN, WINDOW = 0, 1  # what coordinates are counted from
 LABELLED_BY = 2  # a relation
 _NOWHERE = 1 << 30  # GTK 3 puts what is out of view at the least 32-bit integer
 
@@ -21,6 +22,7 @@ class Kind(IntEnum):
     """The roles that matter here."""
 
     ALERT = 2
+    ANIMATION = 3
     CANVAS = 6
     CHECK_BOX = 7
     CHECK_MENU_ITEM = 8
@@ -121,6 +123,7 @@ class Accessible:
     bus: Bus
     owner: str
     path: str
+    space: int = SCREEN
     kind: Kind = Kind.UNKNOWN
     interfaces: frozenset[str] = frozenset()
     id: str = ""
@@ -150,7 +153,7 @@ class Accessible:
         """The object that a reply refers to."""
         if not reference or reference[1] == NULL:
             return None
-        return Accessible(self.bus, reference[0], reference[1])
+        return Accessible(self.bus, reference[0], reference[1], self.space)
 
     def call(self, interface: str, member: str, signature: str = "", *body: Any) -> Reply:
         return self.bus.call(self.owner, self.path, PREFIX + interface, member, signature, *body)
@@ -170,7 +173,11 @@ class Accessible:
         return [child for reference in references if (child := self.other(reference))]
 
     def extents(self) -> Reply:
-        return self.call("Component", "GetExtents", "u", 0)
+        return self.call("Component", "GetExtents", "u", self.space)
+
+    async def at(self, point: Point) -> "Accessible | None":
+        hit = self.call("Component", "GetAccessibleAtPoint", "iiu", *point, self.space)
+        return self.other(await hit)
 
 
 def kind_of(role: int | None) -> Kind:

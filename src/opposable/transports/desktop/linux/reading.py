@@ -1,7 +1,7 @@
 """One reading of an X11 desktop: the front window's tree, put where the window really is."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -19,13 +19,17 @@ from opposable.transports.desktop.backend import (
 )
 from opposable.transports.desktop.linux.accessibility import Accessibility, Application, Silent
 from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
+from opposable.transports.desktop.linux.gtk4 import popovers
+from opposable.transports.desktop.linux.placing import Place, fits, placing, untouched
 from opposable.transports.desktop.linux.shaping import Shaper
+from opposable.transports.desktop.linux.watch import Watch
 from opposable.transports.desktop.linux.x11 import Overlay, Windows
 
 NO_BUS = (
     "There is no accessibility bus, so windows are read from their pixels. Install at-spi2-core, "
     "and pass the session's DBUS_SESSION_BUS_ADDRESS."
 )
+_FRESH = 1.0  # seconds; it bounds the harm of a change that draws nothing
 _ARRIVAL = 0.8  # seconds for which a new window and its tree may be waiting for each other
 # GTK's file dialog enables Save 150 ms after the last key, and until then ignores Enter.
 _DEBOUNCE = 0.5
@@ -44,36 +48,46 @@ class Reading:
     windows: frozenset[int] = frozenset()  # all that there were
     toolkit: str = ""
     live: bool = True  # the tree changes only when the pixels do
-    taken: float = field(default_factory=time.monotonic)
+    place: Place | None = None
+    kept: dict[str, Accessible] = field(default_factory=dict)  # from the reading before
+    taken: float = field(default_factory=time.monotonic)  # when its oldest part was read
+
+    @property
+    def fresh(self) -> bool:
+        """Whether it holds for whatever has not been redrawn."""
+        return self.live and time.monotonic() - self.taken < _FRESH
 
 
 class Reader:
-    def __init__(self, windows: Windows, accessibility: Accessibility) -> None:
+    def __init__(self, windows: Windows, watch: Watch, accessibility: Accessibility) -> None:
         # Tooltips are noise but after a hover. This is then the hovered element's description,
         # which stands in for GTK 3's tooltip: that has no tree.
         self.tooltip: str | None = None
         self.typed = 0.0  # when text was last typed
         self._x = windows
+        self._watch = watch
         self._accessibility = accessibility
         self._first_seen: dict[str, float] = {}
         self._seen: dict[str, float] = {}
 
-    def read(self, everything: bool) -> Reading:
+    def read(self, everything: bool, last: Reading | None) -> Reading:
+        """What has not been redrawn since `last` is taken from it."""
         x = self._x
         self._first_seen, self._seen = self._seen, {}
-        x.watch()
+        redrawn = self._watch.reset()
         listed, stack = x.listed(), frozenset(x.stack())
         if not listed or not listed[0].front:
             area = x.box(x.root.id)
             size = Size(area.width, area.height)
-            return Reading(Tree((), size, elsewhere=titles(listed), remarks=(NO_WINDOW,)), area)
+            tree = Tree((), size, elsewhere=titles(listed), remarks=(NO_WINDOW,))
+            return Reading(tree, area, windows=stack)
         front, id = listed[0], int(listed[0].handle)
         box = x.box(id)
         area, overlays = x.monitor(box), x.overlays(id, box, tooltips=self.tooltip is not None)
         shown = self._with_its_dialogs(listed)
         frames = [x.frame(int(window.handle)) for window in shown]
         frames += [overlay.id for overlay in overlays if overlay.own and overlay.popup]
-        x.follow([*(int(window.handle) for window in shown), *frames[len(shown) :]])
+        self._watch.follow([*(int(window.handle) for window in shown), *frames[len(shown) :]])
         tree = Tree(
             (),
             Size(area.width, area.height),
@@ -82,11 +96,17 @@ class Reader:
             busy=x.managed() and not x.has_focus(id) and self._is_new(f"unfocused {id}"),
         )
         reading = Reading(tree, area, id, overlays, frames, pid=front.pid, windows=stack)
+        alone = len(shown) == 1 and not overlays and redrawn is not None
+        if alone and last and last.fresh and last.place and last.frames == frames:
+            boxes = [
+                moved(part, box.left - area.left, box.top - area.top) for part in redrawn or ()
+            ]
+            reading.kept, reading.taken = untouched(last.roots[0], last.place, boxes), last.taken
         try:
             self._describe(reading, shown, listed, everything)
         except Silent:
             reading.live = False
-            if x.responds(id, 0.1) is False:
+            if self._watch.responds(id, 0.1) is False:
                 self._amend(reading, remarks=(not_responding(front.app),))
         nodes = reading.tree.windows or self._from_pixels(reading, shown)
         covers = [moved(o.box, -area.left, -area.top) for o in overlays if o.id not in frames]
@@ -136,7 +156,7 @@ class Reader:
         if self.tooltip is None:
             popups = [item for item in popups if item.kind is not Kind.TOOL_TIP]
         reading.roots = [item for _, item in pairs] + popups
-        if not self._accessibility.fill(app, reading.roots, everything):
+        if not self._accessibility.fill(app, reading.roots, everything, reading.kept):
             self._amend(reading, remarks=(CUT_SHORT,))
         if time.monotonic() - self.typed < _DEBOUNCE and _awaits_input(reading.roots, app):
             self._amend(reading, busy=True)
@@ -156,8 +176,8 @@ class Reader:
         for window, item in pairs:
             id = int(window.handle)
             assert item.box
-            place = _placing(item.box, self._x.outlines(id), reading.area)
-            shaper = Shaper(place, app.gtk4, floating)
+            place = reading.place = placing(item.box, self._x.outlines(id), reading.area)
+            shaper = Shaper(place, app.gtk4, popovers(item, place, floating) if app.gtk4 else None)
             role = Role.DIALOG if item.has(State.MODAL) or self._x.modal(id) else Role.WINDOW
             bounds, children = place(item.box), shaper.contents(item)
             node = Node(role, bounds, kind=item.kind.name.lower(), handle=item.handle)
@@ -204,7 +224,7 @@ class Reader:
             corner = min(abs(o.left - item.box.left) + abs(o.top - item.box.top) for o in outlines)
             return item.name != window.app.title, item.has(State.ACTIVE) != window.front, corner
 
-        fitting = [item for item in items if item.box and _fit(item.box, outlines)[0] <= 32]
+        fitting = [item for item in items if item.box and fits(item.box, outlines)]
         return min(fitting, key=misfit, default=None)
 
     def _is_new(self, state: str) -> bool:
@@ -238,27 +258,6 @@ def _awaits_input(windows: Sequence[Accessible], app: Application) -> bool:
 def _own_popups(reading: Reading) -> list[Rect]:
     left, top, *_ = reading.area
     return [moved(o.box, -left, -top) for o in reading.overlays if o.own and o.popup]
-
-
-def _fit(own: Rect, outlines: Sequence[Rect]) -> tuple[float, float, Rect]:
-    """How far off, at what scale, and which outline: apps that scale report logical pixels."""
-
-    def at(outline: Rect, scale: float) -> tuple[float, float, Rect]:
-        off = abs(outline.width / scale - own.width) + abs(outline.height / scale - own.height)
-        return off, scale, outline
-
-    # Whole scales are preferred: GTK 4 draws a border that is in none of the outlines.
-    whole = min(at(o, max(1, round(o.width / own.width))) for o in outlines)
-    return whole if whole[0] <= 32 else min(at(o, max(1, o.width / own.width)) for o in outlines)
-
-
-def _placing(own: Rect, outlines: Sequence[Rect], area: Rect) -> Callable[[Rect], Rect]:
-    """Anchored on the window, since GTK 4 knows nothing of the screen."""
-    _, scale, outline = _fit(own, outlines)
-    scaled = own.scaled(scale)
-    x = outline.centre.x - scaled.centre.x - area.left
-    y = outline.centre.y - scaled.centre.y - area.top
-    return lambda box: moved(box if scale == 1 else box.scaled(scale), x, y)
 
 
 def _cover(node: Node, covers: Sequence[Rect]) -> Node:

@@ -1,16 +1,16 @@
 """Turns what a walk found into nodes, evening out the ways of GTK 3, GTK 4 and Qt."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role
-from opposable.transports.desktop.backend import TEXT_AREA, hide_password, union
+from opposable.transports.desktop.backend import TEXT_AREA, hide_password, moved, union
 from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
-from opposable.transports.desktop.linux.walk import FIELDS, MENUS, TABLES, TOOLKIT_CLASS
+from opposable.transports.desktop.linux.walk import FIELDS, MENUS, TABLES
 
 _KINDS = {
     Role.BUTTON: (
@@ -43,30 +43,38 @@ _ROLES = {kind: role for role, kinds in _KINDS.items() for kind in kinds}
 _TOGGLES = (Role.CHECKBOX, Role.RADIO, Role.SWITCH)
 _INERT = (Role.GROUP, Role.TEXT, Role.IMAGE, Role.HEADING, Role.LIST, Role.CANVAS, Role.PROGRESS)
 _SELF_SCROLLING = ([Role.FIELD], [Role.LIST], [Role.TEXT])
-_CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+){2,}")
+_SHORTCUT = re.compile(r" \[\S+\]$|\s{3}.*")  # as tooltips append one
 
 
 class Shaper:
     def __init__(
-        self, place: Callable[[Rect], Rect], gtk4: bool, floating: Sequence[Rect] = ()
+        self, place: Callable[[Rect], Rect], gtk4: bool, popovers: Mapping[str, Rect] | None = None
     ) -> None:
-        """`place` takes the app's coordinates to the screen's, where its pop-ups are `floating`."""
-        self._floating = floating
+        """`place` takes the app's coordinates to the screen's. `popovers` says where they are."""
         self.popups: list[Node] = []  # open menus, which are windows of their own
-        self._place = place
+        self._place = self._window_place = place
         self._gtk4 = gtk4
+        self._popovers = popovers
 
     def contents(self, item: Accessible) -> tuple[Node, ...]:
         nodes: list[Node] = []
         for child in item.children:
-            dropped = item.kind is Kind.COMBO_BOX and child.kind is Kind.LIST
-            if dropped or (self._gtk4 and self._is_popover(child, item)):
+            if child.box and self._popovers and child.handle in self._popovers:
+                self._popover(child, child.box, self._popovers[child.handle])
+            elif item.kind is Kind.COMBO_BOX and child.kind is Kind.LIST:
                 self.popup(child)
-            else:
+            elif self._popovers is None or child.kind not in MENUS:  # else its place is unknown
                 nodes += self._shape(child)
         if item.kind in TABLES:
             nodes = _in_rows(nodes)
         return _in_reading_order(nodes)
+
+    def _popover(self, item: Accessible, own: Rect, real: Rect) -> None:
+        outer, place = self._place, self._window_place
+        x, y = (a - b for a, b in zip(real.centre, place(own).centre, strict=True))
+        self._place = lambda box: moved(place(box), x, y)
+        self.popup(item)
+        self._place = outer
 
     def popup(self, item: Accessible) -> None:
         position = len(self.popups)  # behind its own submenus
@@ -74,12 +82,6 @@ class Shaper:
             bounds = union([child.bounds for child in children])
             menu = Node(Role.MENU, bounds, scrollable=bool(item.beyond), beyond=item.beyond)
             self.popups.insert(position, replace(menu, children=children))
-
-    def _is_popover(self, item: Accessible, parent: Accessible) -> bool:
-        """GTK 4 hangs one, as a plain group, on the widget that it points at."""
-        if not (item.box and parent.box) or parent.box.holds(item.box.centre):
-            return False
-        return any(box.holds(self._place(item.box).centre) for box in self._floating)
 
     def _shape(self, item: Accessible) -> Sequence[Node]:
         if item.kind is Kind.SCROLL_BAR:
@@ -99,14 +101,22 @@ class Shaper:
         node = self._node(item, item.box, children)
         if node.role is Role.GROUP and not (node.text or node.scrollable) and len(children) <= 1:
             return children
+        if item.kind is Kind.LABEL and children:  # a web page's, around its text and its field
+            return children
         if node.role is Role.BUTTON and [child.role for child in children] == [Role.BUTTON]:
-            return [replace(children[0], description=node.description)]  # GTK 4's menu button
+            return children  # GTK 4's menu button
+        if node.role is Role.SELECT and [child.role for child in children] == [Role.BUTTON]:
+            shown = " ".join(part.text for part in children[0].walk() if part.text)
+            return [replace(node, value=node.value or shown, children=())]
+        if node.role is Role.SELECT and [child.role for child in children] == [Role.FIELD]:
+            field = replace(children[0], text=children[0].text or node.text)
+            return [replace(node, children=(field,))]
         return [node]
 
     def _node(self, item: Accessible, box: Rect, children: tuple[Node, ...]) -> Node:
         role = _ROLES.get(item.kind, Role.GROUP)
-        text, value = self._name(item, role), item.text
-        description = item.description.strip()
+        text, value = item.name.strip(), item.text
+        description = _SHORTCUT.sub("", item.description.strip())
         if item.kind not in FIELDS and role not in (Role.SELECT, Role.SLIDER, Role.PROGRESS):
             value = None
             if not any(child.role is Role.TEXT for child in children):
@@ -132,7 +142,7 @@ class Shaper:
             id=item.id,
             kind=TEXT_AREA if many_lines else item.kind.name.lower(),
             value=value,
-            clickable=role in (Role.ROW, Role.CELL) and item.has(State.SELECTABLE),
+            clickable=role in (Role.ROW, Role.CELL) and (item.has(State.SELECTABLE) or self._gtk4),
             disabled=role not in _INERT and not _usable(item),
             focused=focused and role is not Role.TAB,
             selected=selected or (focused and role is Role.TAB),  # Qt's word for the current tab
@@ -148,21 +158,6 @@ class Shaper:
                 children[0], scrollable=True, bounds=children[0].bounds.clip(node.bounds)
             )
         return hide_password(node) if self._gtk4 else node
-
-    def _name(self, item: Accessible, role: Role) -> str:
-        name = item.name.strip()
-        if not self._gtk4 or role is Role.TEXT:
-            return name
-        # GTK 4.8 falls back on a widget's class, and says a button's label twice.
-        if TOOLKIT_CLASS.fullmatch(name) or (role in _INERT and _CLASS_NAME.fullmatch(name)):
-            return ""
-        words = name.split()
-        half = len(words) // 2
-        return (
-            " ".join(words[:half])
-            if role is not Role.FIELD and words[:half] == words[half:]
-            else name
-        )
 
 
 def scroll_bars(item: Accessible) -> list[Accessible]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from opposable.core.geometry import Rect
+from opposable.core.geometry import Point, Rect
 from opposable.transports.desktop.linux.atspi import Accessible, box_of
 
 MAX_CELLS = 5000  # that a search reads
@@ -51,7 +51,7 @@ async def cells(table: Accessible, view: Rect, everything: bool) -> list[Accessi
 async def _cell_in_view(table: Accessible, view: Rect) -> tuple[int, int]:
     x = view.left + min(40, view.width // 2)
     for y in (view.centre.y, view.top + min(40, view.height - 2)):
-        cell = table.other(await table.call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0))
+        cell = await table.at(Point(x, y))
         index = await cell.call("Accessible", "GetIndexInParent") if cell else None
         if index is not None and index >= 0:
             row = await table.call("Table", "GetRowAtIndex", "i", index)

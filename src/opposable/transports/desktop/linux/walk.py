@@ -5,7 +5,7 @@ import re
 
 from opposable.core.geometry import Rect
 from opposable.transports.desktop.backend import MAX_DEPTH, MAX_NODES, MAX_TEXT
-from opposable.transports.desktop.linux import tables
+from opposable.transports.desktop.linux import gtk4, tables
 from opposable.transports.desktop.linux.atspi import (
     LABELLED_BY,
     PREFIX,
@@ -20,7 +20,9 @@ from opposable.transports.desktop.linux.atspi import (
 from opposable.transports.desktop.linux.unplaced import lay_out
 
 Constants = dict[str, tuple[Kind, frozenset[str], str]]  # what an object keeps while it lives
+Kept = dict[str, Accessible]  # from an earlier walk, and known not to have changed
 
+LIVE = ("gtk", "gtk4", "qt")  # toolkits that answer from their widgets, unlike browsers
 FIELDS = {Kind.TEXT, Kind.ENTRY, Kind.PASSWORD_TEXT, Kind.SPIN_BUTTON, Kind.TERMINAL}
 RANGES = {Kind.SLIDER, Kind.DIAL, Kind.PROGRESS_BAR, Kind.LEVEL_BAR}
 MENUS = {Kind.MENU, Kind.POPUP_MENU}
@@ -28,21 +30,24 @@ TABLES = {Kind.TABLE, Kind.TREE_TABLE, Kind.TREE, Kind.LIST}
 _SCROLLERS = TABLES | {Kind.SCROLL_PANE, Kind.VIEWPORT, Kind.DOCUMENT_WEB}
 _NAMELESS = {Kind.FILLER, Kind.VIEWPORT, Kind.SCROLL_BAR, Kind.MENU_BAR, Kind.SPLIT_PANE}
 _PLAIN = {Kind.PANEL, Kind.LABEL, Kind.STATIC, Kind.TABLE_CELL, Kind.SCROLL_PANE, Kind.SECTION}
-_LEAVES = {Kind.LABEL, Kind.STATIC, Kind.ICON, Kind.IMAGE, Kind.SCROLL_BAR, Kind.PASSWORD_TEXT}
+_LEAVES = {Kind.STATIC, Kind.ICON, Kind.IMAGE, Kind.SCROLL_BAR, Kind.PASSWORD_TEXT}
 _PROSE = {Kind.PARAGRAPH, Kind.SECTION, Kind.HEADING, Kind.LIST_ITEM, Kind.LABEL, Kind.STATUS_BAR}
 _STATELESS = {Kind.PANEL, Kind.FILLER, Kind.SCROLL_PANE, Kind.SCROLL_BAR, Kind.LABEL}
+_OPENERS = {Kind.COMBO_BOX, Kind.PUSH_BUTTON, Kind.TOGGLE_BUTTON}
 _WORD = re.compile(r"\w")
-TOOLKIT_CLASS = re.compile(r"(?:Gtk|Adw)[A-Z]\w+")  # GTK 4.8 names a nameless widget by its class
 _ANYWHERE = Rect(-(1 << 20), -(1 << 20), 1 << 20, 1 << 20)
 
 
 class Walk:
-    def __init__(self, known: Constants, gtk4: bool, everything: bool) -> None:
-        self.learned: Constants = {}
+    def __init__(self, known: Constants, toolkit: str, everything: bool, kept: Kept) -> None:
+        self.learned: Constants = dict(known) if kept else {}
+        self._kept = kept
         self.cut_short = False
         self._known = known
-        self._gtk4 = gtk4
-        self._shown = State.VISIBLE if gtk4 else State.SHOWING  # GTK 4.8 shows only its windows
+        self._gtk4 = toolkit == "gtk4"
+        self._widgets = toolkit in LIVE
+        self._leaves = _LEAVES | {Kind.LABEL} if self._widgets else _LEAVES
+        self._shown = State.VISIBLE if self._gtk4 else State.SHOWING  # as only its windows show
         self._everything = everything
         self._seen: set[str] = set()
 
@@ -76,7 +81,7 @@ class Walk:
         if _is_clutter(item, scrolled=clip is not _ANYWHERE):
             return False
         outside = item.box is not None and item.box.clip(clip).empty
-        if item.kind in MENUS or (item.kind is Kind.COMBO_BOX and not outside):
+        if item.kind in MENUS or (item.kind in _OPENERS and not outside):
             clip, outside = _ANYWHERE, False  # a pop-up may reach out of what scrolls
         if not (sought if outside else shown or placed or item.height):
             return False
@@ -102,41 +107,50 @@ class Walk:
         kind = item.kind
         nameless = kind in _NAMELESS or (self._gtk4 and kind in _STATELESS - {Kind.LABEL})
         name = None if nameless else item.get("Accessible", "Name")
-        if name and self._gtk4 and kind is Kind.PUSH_BUTTON and _is_label(await name):
+        if name and self._gtk4 and kind is Kind.PUSH_BUTTON and gtk4.name_of(item, await name):
             pass  # its children would only repeat it
         elif kind in TABLES and "Table" in item.interfaces:
             await self._descend(item, await tables.cells(item, clip, self._everything), clip, depth)
-        elif kind not in _LEAVES and not _closed_menu(item) and not _text_cell(item):
+        elif kind not in self._leaves and not _closed_menu(item) and not _text_cell(item):
             children = await item.list_children()
             for child in children if placed else ():
                 child.box = item.box
             await self._descend(item, children, clip, depth)
         item.name = (name and await name) or ""
-        if kind in FIELDS or kind in RANGES or kind is Kind.COMBO_BOX:
+        if self._gtk4:
+            item.name = gtk4.name_of(item, item.name)
+            await gtk4.drop_hidden_pages(item)
+        if kind is Kind.COMBO_BOX:
+            if not self._widgets:
+                item.text = await _choice(item)
+            elif not self._gtk4:
+                item.text, item.name = item.name, ""  # GTK 3 and Qt name it after its choice
+            await _read_label(item)
+        elif kind in FIELDS or kind in RANGES:
             whole = self._everything or self._gtk4  # which can't say what is in view
             await asyncio.gather(_read_value(item, clip, whole), _read_label(item))
+            if self._gtk4 and item.text and kind is Kind.TEXT and await gtk4.hides_text(item):
+                item.kind, item.text = Kind.PASSWORD_TEXT, "•" * len(item.text)
         elif kind in _PROSE and "Text" in item.interfaces and not item.name:
             item.text = await item.call("Text", "GetText", "ii", 0, -1)
-        if name and kind not in _PLAIN and not (_is_label(item.name) and _WORD.search(item.name)):
+        if name and kind not in _PLAIN and not _WORD.search(item.name):
             item.description = await item.get("Accessible", "Description") or ""
 
     async def _descend(
         self, item: Accessible, children: list[Accessible], clip: Rect, depth: int
     ) -> None:
-        visits = [self._visit(child, item, clip, depth + 1) for child in children]
-        kept = [await visits[0]] if len(visits) == 1 else await asyncio.gather(*visits)
-        item.children = [child for child, keep in zip(children, kept, strict=True) if keep]
+        new = [child for child in children if child.handle not in self._kept]
+        visits = [self._visit(child, item, clip, depth + 1) for child in new]
+        wanted = [await visits[0]] if len(visits) == 1 else await asyncio.gather(*visits)
+        dropped = {child for child, keep in zip(new, wanted, strict=True) if not keep}
+        item.children = [self._kept.get(c.handle, c) for c in children if c not in dropped]
 
 
 def _is_clutter(item: Accessible, scrolled: bool) -> bool:
     if item.box is None:
         return item.kind in TABLES and not item.height  # Qt's list of a closed drop-down
     parked = not scrolled and max(item.box.right, item.box.bottom) < 0  # Qt's dock behind a tab
-    return parked or item.kind is Kind.SEPARATOR
-
-
-def _is_label(name: str | None) -> bool:
-    return bool(name and not TOOLKIT_CLASS.fullmatch(name))
+    return parked or item.kind in (Kind.SEPARATOR, Kind.ANIMATION)
 
 
 def _closed_menu(item: Accessible) -> bool:
@@ -151,12 +165,17 @@ def _text_cell(item: Accessible) -> bool:
     )
 
 
+async def _choice(combo: Accessible) -> str:
+    for holder in (combo, *(await combo.list_children())[:1]):
+        if chosen := holder.other(await holder.call("Selection", "GetSelectedChild", "i", 0)):
+            return await chosen.get("Accessible", "Name") or ""
+    return (await combo.call("Text", "GetText", "ii", 0, -1) or "").replace("\ufffc", "")
+
+
 async def _read_label(item: Accessible) -> None:
     relations = item.call("Accessible", "GetRelationSet")
     attributes = await item.call("Accessible", "GetAttributes") or {}
     item.hint = attributes.get("placeholder-text") or attributes.get("placeholder") or ""
-    if item.kind is Kind.COMBO_BOX and item.text is None:
-        item.text, item.name = item.name, ""  # GTK 3 and Qt name a drop-down after its choice
     for relation, targets in await relations or ():
         if relation == LABELLED_BY and targets and (label := item.other(targets[0])):
             item.name = await label.get("Accessible", "Name") or item.name

@@ -62,7 +62,7 @@ class Wayland(Backend):
         self._roots = [item, *popups]
         self._unit = 30 if app.toolkit == "qt" else 1  # Qt's lists scroll by the row
         self._searched = self._roots if everything else self._searched
-        whole = self._accessibility.fill(app, self._roots, everything)
+        whole = self._accessibility.fill(app, self._roots, everything, {})
         box = item.box
         assert box
         shaper = Shaper(lambda part: moved(part, -box.left, -box.top), app.gtk4)

@@ -1,28 +1,23 @@
-"""X11's windows: which there are, where, which has the focus, and when one is redrawn."""
+"""X11's windows: which there are, where, and which has the focus."""
 
 import contextlib
 import os
-import select
 import signal
-import time
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 from Xlib import X, error
 from Xlib.display import Display
-from Xlib.ext import damage, res
+from Xlib.ext import res
 from Xlib.protocol.event import ClientMessage
 
 from opposable.core.errors import Disconnected
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import App
-from opposable.transports.desktop.backend import Halt, Window, process_name, union
+from opposable.transports.desktop.backend import Window, process_name, union
 
 _FURNITURE = ("DOCK", "DESKTOP", "NOTIFICATION", "TOOLTIP")
 _PAGER = 2  # EWMH: a request made for the person, which focus-stealing prevention lets through
-_ECHO = "_NET_REQUEST_FRAME_EXTENTS"  # the one request that a window manager simply answers
-_RESTACKED = (X.MapNotify, X.UnmapNotify, X.ConfigureNotify)
 
 
 class Overlay(Struct, frozen=True):
@@ -47,22 +42,10 @@ def connect() -> Display:
 
 
 class Windows:
-    def __init__(self, display: Display, halt: Halt) -> None:
+    def __init__(self, display: Display) -> None:
         self.display = display
         self.root = display.screen().root
-        self.changed = True  # redrawn or restacked since `watch`
-        self._halt = halt
         self._owners: dict[int, tuple[int, str, str] | None] = {}
-        self._damages: dict[int, int] = {}
-        self._probe = self.root.create_window(0, 0, 1, 1, 0, 0)
-        self._pings = self._ponged = 0
-        self._tracks_damage = display.has_extension("DAMAGE")
-        self._watched = {self._atom(f"_NET_{n}") for n in ("ACTIVE_WINDOW", "CLIENT_LIST_STACKING")}
-        # GTK answers a ping to those who watch the root's children, and Qt to those who watch it.
-        mask = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
-        self.root.change_attributes(event_mask=mask)
-        if self._tracks_damage:
-            display.damage_query_version()
 
     def listed(self) -> list[Window]:
         """Front to back. The front one has the focus, or is the top one if none has."""
@@ -80,17 +63,21 @@ class Windows:
     def stack(self) -> list[int]:
         """Back to front."""
         if self.managed():
-            return list(self.property(self.root.id, "_NET_CLIENT_LIST_STACKING"))
+            stacked = list(self.property(self.root.id, "_NET_CLIENT_LIST_STACKING"))
+            listed = self.property(
+                self.root.id, "_NET_CLIENT_LIST"
+            )  # xfwm4 may stack a window late
+            return stacked + [id for id in listed if id not in stacked]
         return [w.id for w in self.root.query_tree().children if self.viewable(w.id, popup=False)]
 
     def managed(self) -> bool:
         """A bare Xvfb has no window manager."""
-        return bool(self.property(self.root.id, "_NET_SUPPORTING_WM_CHECK"))
+        name = "_NET_SUPPORTING_WM_CHECK"  # a dead one leaves this on the root, but not its window
+        return any(self.property(id, name) for id in self.property(self.root.id, name))
 
     def active(self) -> int:
-        if self.managed():
-            return next(iter(self.property(self.root.id, "_NET_ACTIVE_WINDOW")), 0)
-        return self.frame(getattr(self.display.get_input_focus().focus, "id", 0))
+        active = self.property(self.root.id, "_NET_ACTIVE_WINDOW") if self.managed() else ()
+        return next(iter(active), 0)
 
     def has_focus(self, id: int) -> bool:
         focus = getattr(self.display.get_input_focus().focus, "id", 0)
@@ -100,7 +87,7 @@ class Windows:
         """The child of the root that holds this window."""
         with contextlib.suppress(error.XError):
             while id > X.PointerRoot and id != self.root.id:
-                parent = self._window(id).query_tree().parent.id
+                parent = self.window(id).query_tree().parent.id
                 if parent == self.root.id:
                     return id
                 id = parent
@@ -111,7 +98,7 @@ class Windows:
         return getattr(self.root.translate_coords(self.root, *point).child, "id", 0)
 
     def box(self, id: int) -> Rect:
-        window = self._window(id)
+        window = self.window(id)
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
         return Rect(corner.x, corner.y, corner.x + size.width, corner.y + size.height)
 
@@ -144,7 +131,7 @@ class Windows:
         frame, screen, found = self.frame(id), self.box(self.root.id), []
         for above in stack[stack.index(frame) + 1 :] if frame in stack else ():
             with contextlib.suppress(error.XError):
-                attributes = self._window(above).get_attributes()
+                attributes = self.window(above).get_attributes()
                 if attributes.map_state != X.IsViewable or attributes.win_class == X.InputOnly:
                     continue
                 other, own = self.box(above), self.same_process(above, id)
@@ -167,114 +154,45 @@ class Windows:
         return next(iter(self.property(id, "WM_TRANSIENT_FOR")), 0)
 
     def is_tooltip(self, id: int) -> bool:
-        return self._atom("_NET_WM_WINDOW_TYPE_TOOLTIP") in self.property(id, "_NET_WM_WINDOW_TYPE")
+        return self.atom("_NET_WM_WINDOW_TYPE_TOOLTIP") in self.property(id, "_NET_WM_WINDOW_TYPE")
 
     def modal(self, id: int) -> bool:
-        return self._atom("_NET_WM_STATE_MODAL") in self.property(id, "_NET_WM_STATE")
+        return self.atom("_NET_WM_STATE_MODAL") in self.property(id, "_NET_WM_STATE")
 
     def property(self, id: int, name: str) -> Any:
         try:
-            found = self._window(id).get_property(self._atom(name), X.AnyPropertyType, 0, 4096)
+            found = self.window(id).get_property(self.atom(name), X.AnyPropertyType, 0, 4096)
         except error.XError:
             return ()
         return found.value if found else ()
 
     def activate(self, id: int) -> None:
         if self.managed():
-            self._ask_manager(id, "_NET_ACTIVE_WINDOW", _PAGER, X.CurrentTime)
+            self.ask_manager(id, "_NET_ACTIVE_WINDOW", _PAGER, X.CurrentTime)
         else:
-            self._window(id).configure(stack_mode=X.Above)
-            self._window(id).set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+            self.window(id).configure(stack_mode=X.Above)
+            self.window(id).set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
         self.display.sync()
 
     def resize(self, id: int, width: int, height: int) -> None:
-        self._window(id).configure(width=width, height=height)
+        self.window(id).configure(width=width, height=height)
         self.display.sync()
 
     def ask_to_close(self, id: int) -> None:
-        self._tell(id, "WM_DELETE_WINDOW", X.CurrentTime)
+        self.tell(id, "WM_DELETE_WINDOW", X.CurrentTime)
 
     def kill(self, id: int, pid: int) -> None:
         # The connection's process is not the app's own when it comes through ssh.
         if pid and pid in self.property(id, "_NET_WM_PID"):
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
-        self._window(id).kill_client()
+        self.window(id).kill_client()
         self.display.sync()
-
-    def responds(self, id: int, seconds: float) -> bool | None:
-        """Waits until the app has taken in all that it was sent. None if it can't be asked."""
-        if self._atom("_NET_WM_PING") not in self.property(id, "WM_PROTOCOLS"):
-            return None
-        self._pings += 1
-        self._tell(id, "_NET_WM_PING", self._pings, id)
-        deadline = time.monotonic() + seconds
-        while self._ponged != self._pings:
-            self._halt.pause()
-            if not self._take_events(0.02) and not self.viewable(id):
-                return None
-            if time.monotonic() > deadline:
-                return self._ponged == self._pings
-        return True
-
-    def await_manager(self, seconds: float) -> None:
-        """A window manager passes clicks on, so keys would overtake one while it is busy."""
-        if self._atom(_ECHO) not in self.property(self.root.id, "_NET_SUPPORTED"):
-            return
-        self._probe.delete_property(self._atom("_NET_FRAME_EXTENTS"))
-        self._ask_manager(self._probe.id, _ECHO)
-        deadline = time.monotonic() + seconds
-        while (
-            not self.property(self._probe.id, "_NET_FRAME_EXTENTS") and time.monotonic() < deadline
-        ):
-            self._halt.pause(0.001)
-
-    def watch(self) -> None:
-        """From now on, `changed` tells whether a window has moved, or a followed one is redrawn."""
-        self.display.sync()
-        self._take_events(0)
-        for tracked in self._damages.values():
-            self.display.damage_subtract(tracked)
-        self.changed = not self._tracks_damage
-
-    def follow(self, ids: Sequence[int]) -> None:
-        for id in self._damages.keys() - set(ids):
-            self.display.damage_destroy(self._damages.pop(id))
-        for id in set(ids) - self._damages.keys() if self._tracks_damage else ():
-            self._window(id).change_attributes(event_mask=X.PropertyChangeMask)
-            self._damages[id] = self._window(id).damage_create(damage.DamageReportNonEmpty)
-        self.display.flush()
-
-    def await_change(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        self.display.sync()
-        self._take_events(0)
-        while (
-            not (self.changed or self._halt.is_set()) and (left := deadline - time.monotonic()) > 0
-        ):
-            self._take_events(min(left, 0.02))
-        return self.changed
-
-    def _take_events(self, seconds: float) -> bool:
-        if not self.display.pending_events():
-            select.select([self.display], [], [], seconds)
-        count = self.display.pending_events()
-        for _ in range(count):
-            event = self.display.next_event()
-            if event.type == X.ClientMessage:
-                data = event.data[1]
-                if data[0] == self._atom("_NET_WM_PING") and data[1] == self._pings:
-                    self._ponged = self._pings
-            elif event.type == X.PropertyNotify:
-                self.changed |= event.atom in self._watched or event.atom == self._atom("WM_NAME")
-            elif event.type in _RESTACKED or event.type >= X.LASTEvent:  # the latter is damage
-                self.changed = True
-        return bool(count)
 
     def _owner(self, id: int) -> tuple[int, str, str] | None:
         """The pid, process name and class of an app's window; None for panels and the like."""
         types = self.property(id, "_NET_WM_WINDOW_TYPE")
-        if any(self._atom(f"_NET_WM_WINDOW_TYPE_{name}") in types for name in _FURNITURE):
+        if any(self.atom(f"_NET_WM_WINDOW_TYPE_{name}") in types for name in _FURNITURE):
             return None
         pid = self._pid(id) or next(iter(self.property(id, "_NET_WM_PID")), 0)
         instance, name, *_ = [
@@ -298,25 +216,25 @@ class Windows:
 
     def viewable(self, id: int, popup: bool = True) -> bool:
         try:
-            found = self._window(id).get_attributes()
+            found = self.window(id).get_attributes()
         except error.XError:
             return False
         return found.map_state == X.IsViewable and (popup or not found.override_redirect)
 
-    def _tell(self, id: int, protocol: str, *data: int) -> None:
-        self._window(id).send_event(self._message(id, "WM_PROTOCOLS", self._atom(protocol), *data))
+    def tell(self, id: int, protocol: str, *data: int) -> None:
+        self.window(id).send_event(self._message(id, "WM_PROTOCOLS", self.atom(protocol), *data))
         self.display.flush()
 
-    def _ask_manager(self, id: int, request: str, *data: int) -> None:
+    def ask_manager(self, id: int, request: str, *data: int) -> None:
         mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
         self.root.send_event(self._message(id, request, *data), event_mask=mask)
 
     def _message(self, id: int, name: str, *data: int) -> Any:
         padded = (32, [*data, 0, 0, 0, 0, 0][:5])
-        return ClientMessage(window=id, client_type=self._atom(name), data=padded)
+        return ClientMessage(window=id, client_type=self.atom(name), data=padded)
 
-    def _atom(self, name: str) -> int:
+    def atom(self, name: str) -> int:
         return int(self.display.get_atom(name))
 
-    def _window(self, id: int) -> Any:
+    def window(self, id: int) -> Any:
         return self.display.create_resource_object("window", id)

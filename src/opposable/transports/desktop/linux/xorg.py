@@ -18,13 +18,14 @@ from opposable.transports.desktop.linux.accessibility import PATIENCE, Accessibi
 from opposable.transports.desktop.linux.atspi import Accessible
 from opposable.transports.desktop.linux.clipboard import Clipboard
 from opposable.transports.desktop.linux.reading import Reader, Reading
+from opposable.transports.desktop.linux.walk import LIVE
+from opposable.transports.desktop.linux.watch import Watch
 from opposable.transports.desktop.linux.x11 import Windows, connect
 from opposable.transports.desktop.linux.xtest import Input
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FRESH = 1.0  # seconds for which a reading is reused while nothing is redrawn
 _BACKLOG = 8  # keys that an app may be behind by. Sent keys can't be called back by a stop
 _WHEEL = {(0, -1): 4, (0, 1): 5, (-1, 0): 6, (1, 0): 7}
 
@@ -33,14 +34,16 @@ class Xorg(Gestures):
     def __init__(self, halt: Halt) -> None:
         super().__init__(halt)
         self._clipboard = Clipboard(halt)
-        self._x = Windows(connect(), halt)
+        self._x = Windows(connect())
+        self._watch = Watch(self._x, halt)
         self._input = Input(self._x.display, halt, self._drain)
         self._accessibility = Accessibility()
         if self._accessibility.connect():
             self._accessibility.applications()  # starts the registry: Qt looks for it only once
-        self._reader = Reader(self._x, self._accessibility)
+        self._reader = Reader(self._x, self._watch, self._accessibility)
         self._last: Reading | None = None
         self._searched: list[Accessible] = []  # the last reading with off-screen content
+        self._earlier: Reading | None = None  # the last one, if the next may build on it
         self._reusable = False
         self._strokes = 0
 
@@ -53,9 +56,15 @@ class Xorg(Gestures):
     def read(self, everything: bool = False) -> Tree:
         if not everything and self._reusable and self.unmoved():
             return self._reading.tree
-        for _ in range(5):
+        earlier = None if everything else self._earlier
+        self._earlier = None
+        for attempt in range(5):
             with contextlib.suppress(error.XError):  # a window closed meanwhile
-                self._last, self._reusable = self._reader.read(everything), not everything
+                self._last, self._reusable = (
+                    self._reader.read(everything, None if attempt else earlier),
+                    not everything,
+                )
+                self._earlier = None if everything else self._last
                 self.fronts |= {self._last.pid: self._last.tree.app.id} if self._last.pid else {}
                 self._searched = self._last.roots if everything else self._searched
                 return self._last.tree
@@ -63,19 +72,17 @@ class Xorg(Gestures):
 
     def wait(self, seconds: float) -> bool:
         last = self._reading
-        if self._x.await_change(seconds if last.live else min(seconds, 0.04)) or not last.live:
+        if self._watch.await_change(seconds if last.live else min(seconds, 0.04)) or not last.live:
             return True
         # An app that is busy building a dialog draws nothing, and is not yet still.
         with contextlib.suppress(Stopped):
-            self._x.await_manager(PATIENCE)
-            if last.front and self._x.responds(last.front, PATIENCE) is False:
+            self._watch.await_manager(PATIENCE)
+            if last.front and self._watch.responds(last.front, PATIENCE) is False:
                 return True
-        return self._x.await_change(0)
+        return self._watch.await_change(0)
 
     def unmoved(self) -> bool:
-        last = self._last
-        fresh = last is not None and last.live and time.monotonic() - last.taken < _FRESH
-        return fresh and not self._x.await_change(0)
+        return bool(self._last and self._last.fresh and not self._watch.await_change(0))
 
     def capture(self) -> "Image":
         import mss
@@ -93,7 +100,7 @@ class Xorg(Gestures):
 
     def dismiss(self, window: Window) -> None:
         id = int(window.handle)
-        if self._x.responds(id, 2 * PATIENCE) is False:
+        if self._watch.responds(id, 2 * PATIENCE) is False:
             self._x.kill(id, window.pid)
         else:
             self._x.ask_to_close(id)
@@ -110,6 +117,7 @@ class Xorg(Gestures):
             self._reader.typed = time.monotonic() if isinstance(primitive, p.Type) else 0
 
     def directly(self, primitive: p.Primitive) -> None:
+        self._earlier = None
         match primitive:
             case p.Select(node, option):
                 item = actions.lineage(self._reading.roots, node.handle)[0]
@@ -125,8 +133,8 @@ class Xorg(Gestures):
 
     def ready(self, aim: Point | None) -> None:
         last = self._reading
-        self._x.await_manager(PATIENCE)
-        if last.front and self._x.responds(last.front, PATIENCE) is False:
+        self._watch.await_manager(PATIENCE)
+        if last.front and self._watch.responds(last.front, PATIENCE) is False:
             raise Refused(
                 f"{last.tree.app.id} is not responding, so nothing was sent.",
                 "Wait for it, or stop it.",
@@ -159,7 +167,7 @@ class Xorg(Gestures):
         self._strokes += 1
         if self._strokes > _BACKLOG:
             self._drain()
-            self._x.await_manager(PATIENCE)
+            self._watch.await_manager(PATIENCE)
         self._check_focus()
         self._input.stroke(key, modifiers, state)
         if key in ("enter", "escape", "tab"):
@@ -167,7 +175,7 @@ class Xorg(Gestures):
 
     def notch(self, extent: int) -> float:
         toolkit = self._reading.toolkit
-        return float(extent ** (2 / 3)) if toolkit == "gtk" else super().notch(extent)
+        return float(extent ** (2 / 3)) if toolkit.startswith("gtk") else super().notch(extent)
 
     def can_paste(self, field: Node | None) -> bool:
         """To a terminal, ctrl+v is no paste, and a window without a tree may be one."""
@@ -175,6 +183,9 @@ class Xorg(Gestures):
 
     def paste(self, text: str) -> None:
         front = self._reading.front
+        # A browser fetches the text more than once and from another process, so only its tree
+        # tells when it has done.
+        before = None if self._reading.toolkit in LIVE else self._contents()
         with self._clipboard.holding(text):
             self.stroke("v", ("ctrl",))
             self._drain()
@@ -186,6 +197,8 @@ class Xorg(Gestures):
                     )
                 self.halt.pause(0.002)
             self._drain()
+            while before is not None and self._contents() == before and time.monotonic() < deadline:
+                self.halt.pause(0.02)
 
     def release(self) -> None:
         self._strokes = 0
@@ -201,6 +214,10 @@ class Xorg(Gestures):
     def _on_screen(self, point: Point) -> Point:
         area = self._reading.area
         return Point(point.x + area.left, point.y + area.top)
+
+    def _contents(self) -> list[str]:
+        nodes = self._reader.read(False, None).tree.walk()
+        return [node.value for node in nodes if node.value]
 
     def _tooltip(self, hover: p.Hover) -> str:
         if not (hover.node and hover.node.handle and self._reading.roots):
@@ -238,6 +255,8 @@ class Xorg(Gestures):
     def _check_focus(self) -> None:
         last = self._reading
         if not last.front:
+            if set(self._x.stack()) - last.windows:
+                raise Refused(*FOCUS_MOVED)
             return
         if not self._x.managed():
             self._x.activate(last.front)
@@ -254,7 +273,7 @@ class Xorg(Gestures):
     def _drain(self) -> None:
         self._strokes = 0
         front = self._reading.front
-        responds = self._x.responds(front, 2 * PATIENCE) if front else None
+        responds = self._watch.responds(front, 2 * PATIENCE) if front else None
         if responds is None:
             self.halt.pause(0.03)
         elif not responds:

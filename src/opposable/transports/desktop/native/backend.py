@@ -49,7 +49,7 @@ _PERMISSION = (
     "or editor) under both Accessibility and Screen Recording. Then restart that app."
 )
 _LISTING = 1.0  # seconds for which the other windows' titles are reused: asking every app is slow
-_PASTE = 0.3  # neither system tells when a paste has been fetched
+_PASTE = 2.0  # seconds
 
 
 @contextlib.contextmanager
@@ -206,11 +206,16 @@ class Native(Gestures):
             self._input.chord(_KEYS.get(key, key), [_KEYS[name] for name in modifiers])
 
     def paste(self, text: str) -> None:
-        restore = _saved_clipboard()
+        restore, before = _saved_clipboard(), self._contents()
         copykitten.copy(text)
         try:
             self.stroke("v", (self.command,))
-            time.sleep(_PASTE)  # not cut short, or the person's own clipboard would be pasted
+            # Neither system tells when a paste is done, and a late one would get the person's own
+            # content. So wait until a field shows it.
+            deadline = time.monotonic() + _PASTE
+            time.sleep(0.05)
+            while self._contents() == before and time.monotonic() < deadline:
+                self.halt.pause(0.05)
         finally:
             restore()
 
@@ -222,6 +227,11 @@ class Native(Gestures):
     def _primary(self) -> Rect:
         shot = xa11y.screenshot()
         return Rect(0, 0, round(shot.width / shot.scale), round(shot.height / shot.scale))
+
+    def _contents(self) -> list[str]:
+        front = self._foreground()
+        nodes = Converter(Point(0, 0), False).contents(front[1], box_of(front[1])) if front else ()
+        return [part.value for node in nodes for part in node.walk() if part.value]
 
     def _foreground(self) -> tuple[Window, xa11y.Element] | None:
         with contextlib.suppress(xa11y.SelectorNotMatchedError, xa11y.TimeoutError):

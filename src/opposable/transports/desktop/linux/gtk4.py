@@ -1,0 +1,70 @@
+"""Where GTK 4's tree, as of 4.8, says what is not so."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from opposable.core.geometry import Rect
+from opposable.transports.desktop.linux.atspi import Accessible, Kind
+
+_TOOLKIT_CLASS = re.compile(r"(?:Gtk|Adw)[A-Z]\w+")
+_APP_CLASS = re.compile(r"(?:[A-Z][a-z]+){2,}")
+_POPOVERS = (Kind.MENU, Kind.FILLER, Kind.DIALOG, Kind.PANEL)  # the likeliest role first
+_SLACK = 24  # pixels between a popover's size and its window's
+
+
+def name_of(item: Accessible, name: str | None) -> str:
+    """It names a nameless widget by its class, and says a button's label twice."""
+    name = name or ""
+    if item.kind is Kind.LABEL:
+        return name
+    if _TOOLKIT_CLASS.fullmatch(name) or (item.kind is Kind.LIST and _APP_CLASS.fullmatch(name)):
+        return ""
+    if item.kind in (Kind.PAGE_TAB, Kind.PAGE_TAB_LIST) and name in ("Tab", "Tab list"):
+        return ""
+    words = name.split()
+    half = len(words) // 2
+    return " ".join(words[:half]) if half and words[:half] == words[half:] else name
+
+
+async def hides_text(field: Accessible) -> bool:
+    """An entry that shows bullets gives away its text, but draws the character at 0 truly."""
+    drawn = await field.call("Text", "GetStringAtOffset", "iu", 0, 0)
+    return bool(drawn and field.text and drawn in "●•*∙⁕" and not field.text.startswith(drawn))
+
+
+async def drop_hidden_pages(stack: Accessible) -> None:
+    """A stack's hidden pages keep their place and their states. Only a hit test tells."""
+    for box, count in Counter(child.box for child in stack.children).items():
+        if box is None or count == 1:
+            continue
+        pages = {child.handle for child in stack.children if child.box == box}
+        hit = await stack.at(box.centre)
+        for _ in range(50):
+            if hit is None or hit.handle in pages or hit.handle == stack.handle:
+                break
+            hit = hit.other(await hit.get("Accessible", "Parent"))
+        if hit and hit.handle in pages:
+            pages.remove(hit.handle)
+            stack.children = [child for child in stack.children if child.handle not in pages]
+
+
+def popovers(
+    window: Accessible, place: Callable[[Rect], Rect], floating: Sequence[Rect]
+) -> dict[str, Rect]:
+    """By handle, the X window that each is drawn in. Only the size of its own box is right."""
+    found = {}
+    for box in floating:
+        misfits = [
+            (off // 4, _POPOVERS.index(item.kind), item.handle)
+            for item in window.walk()
+            if item.box and item.kind in _POPOVERS and item is not window
+            if (off := _misfit(place(item.box), box)) <= _SLACK
+        ]
+        if misfits:
+            found[min(misfits, key=lambda misfit: misfit[:2])[2]] = box
+    return found
+
+
+def _misfit(one: Rect, other: Rect) -> int:
+    return abs(one.width - other.width) + abs(one.height - other.height)

@@ -1,0 +1,65 @@
+"""Relates an app's own coordinates to the screen's."""
+
+from collections.abc import Callable, Sequence
+
+from opposable.core.geometry import Rect
+from opposable.transports.desktop.backend import moved, union
+from opposable.transports.desktop.linux.atspi import Accessible, State
+from opposable.transports.desktop.linux.walk import FIELDS
+
+Place = Callable[[Rect], Rect]
+
+_BORDER = 32  # pixels by which a window's size may differ from its outline: GTK 4 draws a border
+_PADDING = 20  # GTK 4.8 leaves a widget's padding out of its box
+
+
+def fits(own: Rect, outlines: Sequence[Rect]) -> bool:
+    """Whether an app's box for a window could be the X window with these outlines."""
+    return _fit(own, outlines)[0] <= _BORDER
+
+
+def placing(own: Rect, outlines: Sequence[Rect], area: Rect) -> Place:
+    """Anchored on the window, since GTK 4 knows nothing of the screen."""
+    _, scale, outline = _fit(own, outlines)
+    scaled = own.scaled(scale)
+    x = outline.centre.x - scaled.centre.x - area.left
+    y = outline.centre.y - scaled.centre.y - area.top
+    return lambda box: moved(box if scale == 1 else box.scaled(scale), x, y)
+
+
+def untouched(window: Accessible, place: Place, redrawn: Sequence[Rect]) -> dict[str, Accessible]:
+    """By handle, the parts of an earlier walk that need not be read again.
+
+    Fields and whatever has the focus always are, since keys depend on them.
+    """
+    found = {}
+
+    def extent(item: Accessible) -> Rect | None:
+        """None if something in it may have changed."""
+        parts = [extent(child) for child in item.children]
+        if None in parts or item.kind in FIELDS or item.has(State.FOCUSED):
+            return None
+        if not (boxes := [box for box in (item.box, *parts) if box and not box.empty]):
+            return Rect(0, 0, 0, 0)
+        left, top, right, bottom = whole = union(boxes)
+        padded = place(Rect(left - _PADDING, top - 1, right + _PADDING, bottom + 1))
+        if any(not padded.clip(box).empty for box in redrawn):
+            return None
+        found[item.handle] = item
+        return whole
+
+    extent(window)
+    return found
+
+
+def _fit(own: Rect, outlines: Sequence[Rect]) -> tuple[float, float, Rect]:
+    """How far off, at what scale, and which outline: apps that scale report logical pixels."""
+
+    def at(outline: Rect, scale: float) -> tuple[float, float, Rect]:
+        off = abs(outline.width / scale - own.width) + abs(outline.height / scale - own.height)
+        return off, scale, outline
+
+    whole = min(at(o, max(1, round(o.width / own.width))) for o in outlines)
+    if whole[0] <= _BORDER:
+        return whole
+    return min(at(o, max(1, o.width / own.width)) for o in outlines)
