@@ -165,7 +165,7 @@ class FlowItem(pytest.Item):
             if line.status in (Status.MENDED, Status.WARNED):
                 warnings.warn(written(line).strip(), FlowWarning, stacklevel=1)
         if result.outcome is not Outcome.OK:
-            kept = result.evidence and f"Its screenshot, text and log: {result.evidence}"
+            kept = f"Its screenshot, text and log: {result.evidence}" * bool(result.evidence)
             raise OpposableError("\n\n".join(filter(None, (result.problem, result.screen, kept))))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:

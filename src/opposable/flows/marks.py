@@ -17,6 +17,7 @@ from opposable.flows.source import read_text, shown
 from opposable.screen.ticking import timelike
 
 _OUTCOME = 12  # texts
+VARIABLE = re.compile(r"(?<!\\)\$\{(\w+)\}")  # as the journal writes a listed secret
 AMOUNT = re.compile(r"[$€£¥₹] ?\d(?:[\d.,]*\d)?|\d(?:[\d.,]*\d)? ?(?:[$€£¥₹]|USD|EUR|GBP)")
 # Dates, and the numbers of orders and tickets, differ from run to run.
 _FLEETING = re.compile(
@@ -58,7 +59,7 @@ class Beside(Struct, omit_defaults=True):
 
 def lasting(text: str) -> bool:
     """Whether the next run can be expected to show it too."""
-    hidden = MASK in text or re.search(r"\$\{\w+\}", text)  # a secret stood there
+    hidden = MASK in text or VARIABLE.search(text)  # a secret stood there
     fleeting = timelike(text) or _FLEETING.search(AMOUNT.sub("", text))
     return not (hidden or fleeting) and any(map(str.isalnum, text))
 

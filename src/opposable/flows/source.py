@@ -89,6 +89,8 @@ def _cure(problem: str, line: str) -> str:
         return "Indent with spaces, not tabs."
     if "\xa0" in line:
         return "Indent with ordinary spaces: this line has a no-break space."
+    if "nesting" in problem:
+        return "Split it with runFlow."
     if "escape" in problem:
         return "Put a pattern in single quotes, where a backslash is only a backslash."
     if "end of stream" in problem or "document indicator" in problem:

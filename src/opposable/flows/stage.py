@@ -15,6 +15,7 @@ from opposable.core.masking import Masker, is_sensitive
 from opposable.core.records import Happening, StepRecord
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step
+from opposable.core.tree import Node
 from opposable.flows.kinds import filled
 from opposable.flows.parser import Command
 from opposable.flows.scripts import Engine, Scripts
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 LOOKUP_SECS = 17.0
 OPTIONAL_SECS = 7.0
 _POLL = 0.05
+_MOST_LOGGED = 100  # lines from one command
+_LONGEST_LOGGED = 2000
 
 Solver = Callable[[Client, str, str], list[StepRecord]]
 
@@ -56,6 +59,10 @@ def is_secret(name: str, value: str) -> bool:
     return is_sensitive(name) and value.lower() not in ("", "true", "false", "undefined")
 
 
+def _key(node: Node) -> object:
+    return node.bounds, node.handle, node.kind, node.id, node.text, node.clickable, node.role
+
+
 class Stage:
     def __init__(
         self,
@@ -76,7 +83,7 @@ class Stage:
         self.film: Film | None = None
         self.masker = Masker()
         self.masker.learn_from(client.context)
-        self.scripts = Scripts(engine, lambda: self.platform, self.notes.append)
+        self.scripts = Scripts(engine, lambda: self.platform, self.log)
         self._secrets: set[str] = set()
         self._acted = time.monotonic()
 
@@ -99,7 +106,16 @@ class Stage:
 
     def observe(self) -> Screen:
         screen, self.known_platform = self.client.observe(self.device)
-        return screen
+        # The link has copied each element's node, and matching knows them by identity.
+        nodes = {_key(node): node for node in screen.tree.walk()}
+        elements = (replace(e, node=nodes.get(_key(e.node), e.node)) for e in screen.elements)
+        return replace(screen, elements=tuple(elements))
+
+    def log(self, text: str) -> None:
+        if len(self.notes) < _MOST_LOGGED:
+            self.notes.append(self.masker.text(text)[:_LONGEST_LOGGED])
+        elif len(self.notes) == _MOST_LOGGED:
+            self.notes.append("The rest of its log is left out.")
 
     def send(self, step: Step) -> StepRecord:
         """Raises the error that ended the step."""

@@ -1,0 +1,206 @@
+import json
+from pathlib import Path
+from shutil import copytree
+
+from PIL import Image
+
+from opposable.flows.grammar import FORMS
+from tests.doors import run
+from tests.flows.suites import GUEST, SHOP, files_holding, play, quick, write
+from tests.phones import SERIAL, attached, practice_phone
+from tests.site import need_browser, site  # noqa: F401
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_examples_pass_on_phones_that_share_them(tmp_path, home):
+    quick(home)
+    suite = copytree(ROOT / "examples", tmp_path / "examples")
+    said = play(suite, "-d", "practice:1", device="practice:2").all_passed().said
+    assert "on practice:1" in said and "on practice:2" in said and "3 passed" in said
+
+
+def test_conditions_loops_scopes_and_hooks(tmp_path, home):
+    quick(home)
+    hooks = "onFlowStart: [evalScript: '${output.log += \"<\"}']\n"
+    hooks += "onFlowComplete: [evalScript: '${output.log += \">\"}']"
+    write(tmp_path / "sub", f"{SHOP}\n{hooks}", say="- evalScript: ${output.log += WORD}")
+    write(
+        tmp_path,
+        f"{SHOP}\nenv:\n  WORD: ${{WORD || 'unset'}}",
+        control="""
+        - launchApp
+        - evalScript: ${output.log = ""; output.tries = 0}
+        - runFlow: {file: sub/say.yaml, env: {WORD: inner}, when: {platform: Android}}
+        - runFlow: {file: sub/say.yaml, when: {visible: Welcome back, notVisible: Products}}
+        - runFlow: {file: sub/say.yaml, when: {platform: iOS}}
+        - runFlow: {file: sub/say.yaml, when: {visible: Products}}
+        - runFlow:
+            when:
+              true: ${WORD == "inner"}
+            file: sub/say.yaml
+        - repeat:
+            while:
+              true: ${output.log.length < 16}
+            commands:
+              - evalScript: ${output.log += "."}
+        - retry:
+            maxRetries: 2
+            commands:
+              - assertTrue: ${++output.tries == 3}
+        - tapOn: {text: Nowhere, optional: true}
+        - assertTrue: ${output.log == "<inner><given>.." && MAESTRO_FILENAME == "control"}
+        """,
+    )
+    steps = play(tmp_path, "-e", "WORD=given", timeout=1).all_passed().steps["control"]
+    assert steps.count("skipped runFlow") == 3
+    assert "passed on try 3" in steps and 'Optional: Nothing matches "Nowhere"' in steps
+
+
+def test_commands_reach_the_phone(tmp_path):
+    android = practice_phone()
+    write(
+        tmp_path,
+        acts="""
+        - launchApp: {permissions: {all: deny, camera: allow}}
+        - tapOn: {point: "50%,23%"}
+        - inputText: abcdef
+        - eraseText: 2
+        - assertVisible: {text: abcd, focused: true}
+        - copyTextFrom: {id: email}
+        - eraseText
+        - inputRandomNumber: {length: 3}
+        - pasteText
+        - assertVisible: '\\d{3}abcd'
+        - hideKeyboard
+        - tapOn: {id: remember, repeat: 3, delay: 50}
+        - assertVisible: {id: remember, checked: true}
+        - openLink: shop://products
+        - startRecording: film
+        - longPressOn: Red mug
+        - tapOn: Close
+        - stopRecording
+        - takeScreenshot: {path: shots/row, cropOn: {id: product}}
+        - assertScreenshot: {path: shots/row, cropOn: {id: product}}
+        - swipe: {direction: UP}
+        - waitForAnimationToEnd
+        - assertNotVisible: Blue mug
+        - scrollUntilVisible: {element: Red vase, centerElement: true}
+        - swipe: {start: "50%,40%", end: "50%,45%"}
+        - tapOn: {text: Add, childOf: {id: product, containsDescendants: [Red vase]}}
+        - setDarkMode: enabled
+        - toggleDarkMode
+        - assertLightMode
+        - setOrientation: landscapeLeft
+        """,
+    )
+    with attached(android):
+        play(tmp_path, device=f"android:{SERIAL}").all_passed()
+    shop = android.phone.shop
+    assert [item.name for item in shop.cart] == ["Red vase"]
+    assert shop.granted == {"android.permission.CAMERA"}
+    assert android.phone.rotation
+    assert Image.open(tmp_path / "film.gif").n_frames > 1
+
+
+def test_a_failure_says_where_and_keeps_the_screen_from_before_the_hook(tmp_path, home):
+    quick(home)
+    write(
+        tmp_path, f"{SHOP}\nonFlowComplete: [stopApp]", near="- launchApp\n- tapOn: Sign on\n- back"
+    )
+    write(
+        tmp_path,
+        crash=GUEST + "- tapOn: Account\n- tapOn: {text: Crash, optional: true}",
+        cloud="- assertWithAI: {assertion: It is blue, optional: false}",
+        unset="- inputText: ${PASSWORD}",
+        shown="- launchApp\n- assertNotVisible: Welcome.*",
+    )
+    write(tmp_path, f'{SHOP}\nname: "<b>&\\x01"', markup="- assertTrue: ${1 > 2}")
+    report = play(tmp_path, "--output", "out", timeout=1)
+    assert report.code == 1
+    assert "near.yaml:5" in report.failures["near"] and "Sign in" in report.failures["near"]
+    assert "stopApp" in report.steps["near"] and "✓ back" not in report.steps["near"]
+    assert "IllegalStateException" in report.failures["crash"]
+    assert "assertWithAI needs Maestro's cloud" in report.failures["cloud"]
+    assert "-e PASSWORD=" in report.failures["unset"]
+    assert "still matches" in report.failures["shown"]
+    assert "is false" in report.failures["<b>&\ufffd"]
+    (kept,) = (tmp_path / "out").glob("near-*")
+    assert "Welcome back" in (kept / "screen.txt").read_text()
+    assert "logs:" in (kept / "log.txt").read_text()
+    assert Image.open(kept / "screen.jpg").height > 100
+    runs = json.loads(run("runs", "--json").stdout)
+    assert {(one["kind"], one["outcome"]) for one in runs} == {("flow", "failed")}
+
+
+def test_an_order_is_kept_and_ends_at_a_failure(tmp_path, home):
+    quick(home)
+    write(
+        tmp_path, a="- assertTrue: true", b="- assertTrue: false", c="- assertTrue: 1", z="- back"
+    )
+    order = "executionOrder: {continueOnFailure: false, flowsOrder: [z, b, a]}"
+    (tmp_path / "config.yaml").write_text(order)
+    failures = play(tmp_path).failures
+    assert list(failures) == ["z", "b", "a", "c"]
+    assert (failures["a"], failures["c"]) == ("Not run: b failed before it.", "")
+
+
+def test_no_password_reaches_a_file_or_the_output(tmp_path, home):
+    quick(home)
+    flows = write(
+        tmp_path / "flows",
+        given="""
+        - evalScript: ${console.log("Using " + PASSWORD)}
+        - launchApp
+        - tapOn: Email
+        - inputText: ${PASSWORD}
+        - tapOn: Password
+        - inputText: written-in-the-flow
+        - assertVisible: ${PASSWORD} again
+        """,
+    )
+    report = play(flows, "-e", "PASSWORD=hunter.2+x", timeout=1)
+    assert "Using ${PASSWORD}" in report.said and report.code == 1
+    assert "hunter" not in report.said and "written-in" not in report.said
+    assert files_holding("hunter", tmp_path, home) == []
+    assert files_holding("written-in", tmp_path, home) == ["given.yaml"]
+
+
+def test_a_web_flow_runs_in_the_browser_and_asserts_on_requests(tmp_path, home, site):  # noqa: F811
+    need_browser()
+    quick(home)
+    site.route("/save", '{"saved": 1}', status=201)
+    page = site.page(
+        """<input class=name><select id=size><option>S<option>L</select><p id=out></p>
+        <div style="height: 2000px"></div><button onclick="fetch('/save?v=1',
+          {method: 'POST', body: size.value + document.querySelector('input').value})
+        ">Save</button>"""
+    )
+    save = """
+        - launchApp
+        - tapOn: {css: body > .name}
+        - inputText: \\${1 + 1} is ${1 + 1}
+        - do: {action: select, element: {id: size}, value: L}
+        - scrollUntilVisible: {element: Save}
+        - tapOn: Save
+        - assertRequest: {method: POST, url: /save, status: 2.., body: 'L\\$\\{1 \\+ 1\\} is 2'}
+        - assertNoRequest: {url: /save, status: failed}
+        """
+    write(
+        tmp_path,
+        f"url: {page}",
+        saves=save,
+        twice=f"{save}- assertRequest: {{url: /save, timeout: 200}}",
+        never=f"{save}- assertNoRequest: /save",
+        media="- launchApp\n- addMedia: [media.yaml]",
+    )
+    report = play(tmp_path, device="")
+    assert report.failures["saves"] == "", report.said
+    assert "No request has url /save" in report.failures["twice"]
+    assert "A request has url /save: POST" in report.failures["never"]
+    assert "addMedia" in report.failures["media"] and "no media" in report.failures["media"]
+
+
+def test_the_manual_lists_every_command():
+    manual = (ROOT / "docs" / "flow-commands.md").read_text("utf-8")
+    assert [name for name in FORMS if f"`{name}`" not in manual] == []

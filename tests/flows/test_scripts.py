@@ -1,0 +1,87 @@
+import psutil
+
+from tests.doors import COMMAND, eventually
+from tests.flows.suites import play, quick, write
+from tests.site import site  # noqa: F401
+
+
+def scripted(folder, **scripts):
+    for name, script in scripts.items():
+        write(folder, **{name: f"- runScript: {{file: {name}.js, env: {{WHO: Ada}}}}"})
+        (folder / f"{name}.js").write_text(script)
+    return folder
+
+
+def test_scripts_have_what_maestro_gives_them(tmp_path, home, site):  # noqa: F811
+    quick(home)
+    site.route("/user", '{"id": 7}', X_Kind="user")
+    (tmp_path / "note.txt").write_text("a note")
+    scripted(
+        tmp_path,
+        api="""
+        const local = 1;
+        var answer = http.post(BASE + "/user", {body: JSON.stringify({name: WHO})});
+        http.request(BASE + "/form", {method: "POST", multipartForm: {up: {filePath: "note.txt"}}});
+        output.user = json(answer.body);
+        output.facts = [answer.ok, answer.headers["x-kind"], http.get(BASE + "/no").status].join();
+        output.twice = (n) => 2 * n;
+        """,
+    )
+    write(
+        tmp_path,
+        api="""
+        - runScript: {file: api.js, env: {WHO: Ada}}
+        - assertTrue: ${output.twice(output.user.id) == 14 && output.facts == "true,user,404"}
+        - assertTrue: ${local === undefined && answer === undefined && WHO === undefined}
+        - assertTrue: ${maestro.platform == "android" && relativePoint(0.5, 0.25) == "50%,25%"}
+        - assertTrue: ${"$5".replace("$", "") == 5}
+        - assertTrue: ${faker.number().digits(5).length == 5}
+        - assertTrue: ${/^[A-Z][a-z]+$/.test(faker.expression("#{name.firstName}"))}
+        - assertTrue: ${!(std || os || require || send)}
+        - setClipboard: \\${output.ran = true}
+        - evalScript: ${maestro.copiedText}
+        - assertTrue: ${!output.ran}
+        """,
+        next="- assertTrue: ${output.user === undefined}",
+    )
+    play(tmp_path, "-e", f"BASE={site.url}").all_passed()
+    assert site.requests[0] == ("POST", "/user", b'{"name":"Ada"}')
+    assert b"a note" in site.requests[1][2]
+
+
+def test_a_script_that_goes_wrong_fails_its_own_flow_only(tmp_path, home):
+    quick(home)
+    scripted(
+        tmp_path,
+        endless="while (true) { try { for (;;); } catch (_) {} }",
+        chatty="for (;;) console.log('x'.repeat(1000))",
+        greedy="const all = []; for (;;) all.push(new Uint8Array(5e7))",
+        recursive="(function down() { down() })()",
+        thrown="\n\nthrow new Error('no such user')",
+        unfinished="if (",
+        unreached="http.get('nonsense')",
+        unknown="faker.lordOfTheRings().character()",
+        well="output.fine = WHO.length",
+    )
+    report = play(tmp_path, "--script-timeout", 2)
+    failures = report.failures
+    assert "ran out of time" in failures["endless"] and "ran out of time" in failures["chatty"]
+    assert len(report.said) < 300_000
+    assert "out of memory" in failures["greedy"]
+    assert "stack" in failures["recursive"]
+    assert "thrown.js, line 3: Error: no such user" in failures["thrown"]
+    assert "SyntaxError" in failures["unfinished"]
+    assert "GET nonsense failed" in failures["unreached"]
+    assert "faker has no lordOfTheRings.character" in failures["unknown"]
+    assert failures["well"] == ""
+
+
+def test_the_engine_ends_with_a_killed_run(tmp_path, home, site):  # noqa: F811
+    quick(home)
+    scripted(tmp_path, endless=f"http.get('{site.url}'); for (;;);")
+    test = psutil.Popen([*COMMAND, "test", tmp_path, "-d", "practice"])
+    eventually(lambda: site.requests)
+    (engine,) = (one for one in test.children() if "opposable.flows.engine" in one.cmdline())
+    test.kill()
+    test.wait()
+    eventually(lambda: not engine.is_running() or engine.status() == psutil.STATUS_ZOMBIE)
