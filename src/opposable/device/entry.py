@@ -66,12 +66,13 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
         lengths = {len(text), len(text.encode("utf-16-le")) // 2}
         fits = len(content) in lengths if replaced else len(content) >= len(text)
         return field.value is None or fits
+    part = content.strip("…")
+    if part != content and part.strip() and part.strip() in text:
+        return True  # a scrolled editor shows a part of it
     if "\n" in text or "\t" in text:  # these may have sent the form, or moved to another field
         if _letters(text) not in _letters(content):
             return "\n" not in content or len(content) >= _LONG
         return True
-    if content.strip("…") and content.strip("…") != content and content.strip("…") in text:
-        return True  # a scrolled editor shows a part of it
     if (content == text) if replaced else (text in content):
         return True
     wanted, got = _letters(text), _letters(content)
