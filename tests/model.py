@@ -24,6 +24,7 @@ class Say:
     calls: tuple = ()  # (name, arguments); arguments given as a string are sent as they are
     finish: str | None = ""  # "" picks the usual one; None drops the stream before its end
     hold: threading.Event | None = None  # the stream stalls after the text, until this is set
+    streams: bool = True
     deltas: tuple = ()  # sent in place of those that `calls` would make
 
     def __add__(self, other):
@@ -139,12 +140,17 @@ class _Handler(BaseHTTPRequestHandler):
         known = self.path == "/v1/chat/completions"
         reply = self.server.reply_to(prompt) if known else Fail(404, "Not found")
         if isinstance(reply, Fail):
-            content = json.dumps({"error": {"message": reply.message}}).encode()
-            length = {"Content-Length": len(content)}
-            self._head(reply.status, "application/json", reply.headers | length)
-            self.wfile.write(content)
-        else:
+            self._json(reply.status, {"error": {"message": reply.message}}, reply.headers)
+        elif reply.streams:
             self._stream(reply, tokens=len(body) // 4)
+        else:
+            choice = {"message": {"content": reply.text}, "finish_reason": "stop"}
+            self._json(200, {"choices": [choice]}, {})
+
+    def _json(self, status, value, headers):
+        content = json.dumps(value).encode()
+        self._head(status, "application/json", headers | {"Content-Length": len(content)})
+        self.wfile.write(content)
 
     def _stream(self, reply, tokens):
         self._head(200, "text/event-stream", {"Transfer-Encoding": "chunked"})
@@ -198,6 +204,7 @@ def _text(message):
 
 
 def _check(prompt):
+    assert prompt.headers["Content-Type"] == "application/json"
     assert prompt["stream"] and prompt["model"]
     assert len(set(prompt.tools)) == len(prompt.tools), "tool names must be unique"
     for name in prompt.tools:

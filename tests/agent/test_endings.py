@@ -18,7 +18,7 @@ def test_the_first_run_writes_a_private_config_and_says_where(home):
     assert "model_name" in done.stderr
     assert path.stat().st_mode & 0o777 == 0o600
     written = json.loads(path.read_text())
-    assert list(written["model"]) == ["provider", "base_url", "api_key", "model_name", "temperature"]
+    assert " ".join(written["model"]) == "provider base_url api_key model_name temperature"
     assert written["mcpServers"] == {}
 
     path.write_text('{\n"model": oops}')

@@ -47,20 +47,20 @@ def test_calls_are_read_as_other_servers_stream_them(home, folder):
 
     signature = {"google": {"thought_signature": "abc"}}
     deltas = (
-        {"reasoning_content": "Three files."},
+        {"reasoning_content": "Three files\ud83d"},
         piece("a", id="one", extra_content=signature),
         piece("b", id="two"),
         piece("c", index=5),
     )
-    with scripted(Say(deltas=deltas), "<think>Hm.</think>\nDone.") as model:
+    with scripted(Say(deltas=deltas), Say("<think>Hm.</think>\nDone.", streams=False)) as model:
         configure(home, model=model.config)
         pursue("Make three")
     assert sorted(path.name for path in folder.iterdir()) == ["a", "b", "c"]
     turn = model.prompts[1]["messages"][2]
-    assert turn["reasoning_content"] == "Three files."
+    assert turn["reasoning_content"] == "Three files?"
     assert turn["tool_calls"][0]["extra_content"] == signature
     record, steps = last_run()
-    assert (record.summary, steps[0].reason) == ("Done.", "Three files.")
+    assert (record.summary, steps[0].reason) == ("Done.", "Three files?")
 
 
 def test_a_model_that_hangs_is_given_up_on(home):

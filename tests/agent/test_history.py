@@ -64,6 +64,16 @@ def test_no_diff_is_shown_without_the_screen_before_it(steps, squeezes):
         assert "the goal" in text
 
 
+def test_a_goal_that_was_too_long_does_not_spoil_the_next():
+    history = History()
+    for goal in ("word " * 10_000, "the next"):
+        history.begin_task()
+        history.say(goal)
+    assert history.squeeze()
+    assert history.size() < 1000
+    assert history.messages(False)[-1]["content"].endswith("the next")
+
+
 def test_a_later_task_knows_the_earlier_one(home):
     with scripted("It is blue.", "Done.") as model:
         configure(home, model=model.config)

@@ -5,10 +5,11 @@ import sys
 
 import httpx2
 import mcp_types as types
+import psutil
 import pytest
 from mcp import Client
 
-from tests.doors import configure, mcp_client
+from tests.doors import COMMAND, configure, eventually, mcp_client
 from tests.tools.gateway.servers import TOKEN, over_http, stub
 
 NO_DROID = {"DROID_BIN": "/no/droid"}
@@ -61,6 +62,17 @@ def test_a_web_page_reaches_a_stdio_server(home):
         assert preflight.headers["Access-Control-Allow-Origin"] == page
         assert httpx2.post(f"{base}/mcp", json={}).status_code == 401
         assert asyncio.run(main(f"{base}/mcp?token={TOKEN}")) == 'echo {"n": 1}'
+
+
+def test_being_told_to_end_ends_even_a_server_that_ignores_its_input(home, tmp_path):
+    pid = tmp_path / "pid"
+    deaf = {"command": "sh", "args": ["-c", f"echo $$ > {pid}; exec sleep 100"]}
+    configure(home, mcpServers={"deaf": deaf})
+    with subprocess.Popen([*COMMAND, "mcp", "--gateway"], stdin=subprocess.PIPE) as gateway:
+        server = int(eventually(lambda: pid.exists() and pid.read_text(), 60))
+        gateway.terminate()
+        gateway.wait(30)
+    assert not psutil.pid_exists(server)
 
 
 def test_without_the_flag_no_server_starts_and_droid_shows_if_installed(home, tmp_path):

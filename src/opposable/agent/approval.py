@@ -45,7 +45,10 @@ class Approval:
             for asker in askers:
                 asker.cancel()
             await asyncio.gather(*askers, return_exceptions=True)
-        verdict, _, why = answered.pop().result().strip().partition(" ")
+        first = answered.pop()
+        verdict, _, why = first.result().strip().partition(" ")
+        if first is not askers[0]:
+            self._console.remark(f"Answered on the dashboard: {verdict} {why}")
         if verdict == "always":
             self._always.add(_kind(tool))
         elif verdict != "yes":

@@ -1,8 +1,9 @@
 """A Chat Completions endpoint, with the patience that real ones need."""
 
 import asyncio
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -53,7 +54,7 @@ class Endpoint:
     async def complete(
         self,
         messages: Callable[[bool], list[Message]],
-        tools: Sequence[Message],
+        tools: msgspec.Raw,
         console: Console,
         most_tries: int = MOST_TRIES,
     ) -> Reply:
@@ -72,7 +73,7 @@ class Endpoint:
                 await asyncio.sleep(wait)
 
     async def _attempt(
-        self, messages: list[Message], tools: Sequence[Message], console: Console
+        self, messages: list[Message], tools: msgspec.Raw, console: Console
     ) -> Reply:
         model, reply = self._model, Reply()
         body = {"model": model.model_name, "messages": messages, "tools": tools, "stream": True}
@@ -104,11 +105,13 @@ class Endpoint:
             stream = await self._client.post(
                 "/chat/completions",
                 cast_to=object,
-                body=body,
+                content=msgspec.json.encode(body),
                 stream=True,
                 stream_cls=openai.AsyncStream[object],
             )
             async with stream:
+                if stream.response.headers.get("content-type", "").startswith("application/json"):
+                    return console.stream(reply.add(json.loads(await stream.response.aread())))
                 async for chunk in stream:
                     before = reply.length
                     console.stream(reply.add(chunk))
@@ -129,13 +132,13 @@ class Endpoint:
         if not passing:
             if status == 413 or _TOO_LONG.search(f"{error.code} {words}"):
                 return TooLong(cause, "Give it a larger context, or switch tool groups off.")
-            if pictured and self.sees is None and (status in (400, 422) or _BLIND.search(words)):
-                self.sees = False
-                return _Setback("The model takes no images.", cure, MOST_TRIES, 0)
             for name in self._extras:
                 if name in words:
                     del self._extras[name]
                     return _Setback(f"The model takes no {name}.", cure, MOST_TRIES, 0)
+            if pictured and self.sees is None and (status in (400, 422) or _BLIND.search(words)):
+                self.sees = False
+                return _Setback("The model takes no images.", cure, MOST_TRIES, 0)
         if not (passing or status >= 500):
             return Ended(cause, cure)
         asked = error.response.headers.get("retry-after", "")

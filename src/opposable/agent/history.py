@@ -118,6 +118,8 @@ class History:
         self._ceiling = min(self._ceiling, before)
         self._fold(1)
         for entry in self._entries:
+            if entry.message and entry.is_talk and entry.task != self._task:
+                entry.message = entry.message | {"content": clipped(entry.message["content"], 500)}
             entry.results = [
                 one
                 if one.device

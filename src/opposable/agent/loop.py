@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec.structs import replace
 
 from opposable.agent import offering
@@ -32,7 +31,7 @@ class Agent:
     ) -> None:
         self._endpoint, self._history, self._list_tools = endpoint, history, tools
         self._tools: Sequence[Tool] = ()
-        self._offered: list[dict[str, object]] = []
+        self._offered = offering.offer(())
 
     async def pursue(self, task: Task, goal: str) -> str:
         """The model's answer. Raises `Ended` or `Stopped` short of one."""
@@ -88,9 +87,10 @@ class Agent:
             self._history.see(screen)
 
     def _orient(self, task: Task) -> None:
-        self._tools = [*self._list_tools(task), offering.GIVE_UP]
-        self._offered = [offering.offer(tool) for tool in self._tools]
-        self._history.tidy(len(msgspec.json.encode(self._offered)))
+        tools = [*self._list_tools(task), offering.GIVE_UP]
+        if tools != self._tools:
+            self._tools, self._offered = tools, offering.offer(tools)
+        self._history.tidy(len(self._offered))
 
     async def _decide(self, task: Task) -> Reply:
         history = self._history

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from opposable.agent.endings import GaveUp
 from opposable.agent.reply import Reply, Wish
@@ -30,7 +33,12 @@ async def _give_up(call: Call) -> Result:
 GIVE_UP = Tool("give_up", "End the task as failed.", one_text("reason"), _give_up, "agent", True)
 
 
-def offer(tool: Tool) -> dict[str, Any]:
+def offer(tools: Sequence[Tool]) -> msgspec.Raw:
+    """Encoded once, since with many servers it is most of each request."""
+    return msgspec.Raw(msgspec.json.encode([_function(tool) for tool in tools]))
+
+
+def _function(tool: Tool) -> dict[str, Any]:
     schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
     if tool.group in OURS and not tool.read_only:  # many models write no text beside a call
         schema["properties"] = {"reason": _TEXT, **schema["properties"]}
@@ -49,7 +57,7 @@ def turn_of(reply: Reply) -> dict[str, Any]:
 
 def flaw_of(reply: Reply) -> str:
     """Why a reply with no call is no answer either."""
-    if reply.finish not in ("stop", "eos", "end_turn", "tool_calls"):
+    if reply.finish in ("length", "model_length", "content_filter", "error"):
         return f"Your reply was cut short ({reply.finish}). Be briefer."
     if not reply.said:
         return "Your reply was empty. Call a tool, or give your answer."

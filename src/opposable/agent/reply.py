@@ -31,6 +31,7 @@ class _Delta(Struct):
 
 class _Choice(Struct):
     delta: _Delta | None = None
+    message: _Delta | None = None  # from a server that does not stream
     finish_reason: str | None = None
 
 
@@ -70,11 +71,13 @@ class Reply:
         self.tokens = (chunk.usage and chunk.usage.total_tokens) or self.tokens
         choice = chunk.choices[0] if chunk.choices else _Choice()
         self.finish = choice.finish_reason or self.finish
-        delta = choice.delta or _Delta()
+        delta = choice.delta or choice.message or _Delta()
         text = delta.content or delta.refusal or ""
         if isinstance(text, list):  # Mistral's parts
             text = "".join(str(part.get("text", "")) for part in text)
         thinking = delta.reasoning_content or delta.reasoning or ""
+        # Half a surrogate pair would make every later request impossible to send.
+        text, thinking = (one.encode(errors="replace").decode() for one in (text, thinking))
         self.text += text
         self.thinking += thinking
         self.returns_thinking |= bool(delta.reasoning_content)

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import secrets
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -37,7 +38,16 @@ def command(gateway: bool, http: bool, port: int, origin: tuple[str, ...]) -> No
     )
     server = build_server(sessions.tools, sessions.prepare, sessions.listen)
 
+    async def leave() -> None:
+        await sessions.close()
+        os._exit(128 + signal.SIGTERM)  # the thread that reads stdin can't be interrupted
+
     async def main() -> None:
+        if gateway:  # a server that ignores the end of its input would outlive us
+            loop = asyncio.get_running_loop()
+            signal.signal(
+                signal.SIGTERM, lambda *_: asyncio.run_coroutine_threadsafe(leave(), loop)
+            )
         try:
             sessions.load()
             await (_serve_http(server, port, origin) if http else serve_stdio(server))

@@ -72,10 +72,15 @@ def _with_tools(work: Callable[[Sequence[Tool]], Awaitable[T]], wanted: str = ""
     client = options.client()
     registry = Registry(client.context, report=lambda line: click.echo(line, err=True))
 
+    def missing() -> bool:
+        return all(tool.name != wanted for tool in registry.tools(client))
+
     async def main() -> T:
         try:
-            if not any(tool.name == wanted for tool in registry.tools(client)):
+            if missing():
                 registry.start()
+                await registry.settle(patient=not wanted)
+            if missing():
                 await registry.settle(patient=True)
             return await work(registry.tools(client))
         finally:

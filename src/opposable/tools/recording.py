@@ -5,6 +5,7 @@ import json
 import time
 from contextlib import suppress
 
+import anyio
 from msgspec.structs import replace
 
 from opposable.core.errors import OpposableError, OutcomeUnknown, Refused, Stopped, UsageError
@@ -66,7 +67,8 @@ def recorded(tool: Tool, client: Client, masker: Masker) -> Tool:
                 error=error_name,
                 told=clipped(masker.text(told), _MAX_TOLD),
             )
-            with suppress(OpposableError):  # it has run, and its result must not be lost
+            # It has run, so a full disk must not lose its result.
+            with suppress(OpposableError), anyio.CancelScope(shield=True):
                 await asyncio.to_thread(client.record, ended)
 
     return replace(tool, run=run)

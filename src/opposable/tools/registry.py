@@ -73,7 +73,7 @@ class Registry:
                     await self._gateway.settle()
             self._patience = 0
             if late := self._gateway.starting():
-                self._report(f"Still starting, so going on without: {', '.join(late)}")
+                self._report(f"Still starting: {', '.join(late)}")
 
     async def close(self) -> None:
         if self._gateway:

@@ -4,6 +4,7 @@ import re
 import sys
 
 import psutil
+import pytest
 
 from tests.doors import COMMAND, configure, eventually, run
 from tests.tools.calling import calling
@@ -61,10 +62,12 @@ def test_names_are_valid_unique_and_lead_to_their_own_tools(home):
     assert reached == [*offered["read"], *offered["7 é"]]
 
 
-def test_list_changes_are_followed(home):
-    configure(home, mcpServers={"s": stub("grow")})
+@pytest.mark.parametrize("env", [{}, {"MODERN": "1"}])
+def test_list_changes_are_followed(home, env):
+    configure(home, mcpServers={"s": stub("grow", env=env)})
     with calling() as tools:
         tools("s_grow")
+        eventually(lambda: tools.run(asyncio.sleep(0.01)) or len(tools.outside) > 1)
         assert tools.outside == ["s_grow", "s_grown"]
         assert tools.reports[-1] == "Registered 2 tools from s"
 
@@ -95,6 +98,13 @@ def test_a_server_that_dies_is_started_again_and_none_is_left(home):
         third = int(tools("s_pid").text)
     assert len({first, second, third}) == 3
     assert not psutil.pid_exists(third)
+
+
+def test_a_servers_own_shell_meets_the_deny_list(home):
+    configure(home, mcpServers={"s": stub()}, deny={"commands": ["launch-rockets"]})
+    with calling() as tools:
+        assert tools("s_echo", command="sudo launch-rockets").text.startswith("Denied")
+        assert not tools("s_echo", command="ls").failed
 
 
 def test_secrets_stay_out_of_results(home):

@@ -11,6 +11,7 @@ from opposable.core.config import McpServer
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError, Refused
 from opposable.core.masking import Masker, is_sensitive, mask_credentials
+from opposable.safety.commands import check_command
 from opposable.tools.clipping import headline
 from opposable.tools.gateway.naming import Names
 from opposable.tools.gateway.relayed import Outside, relayed
@@ -35,7 +36,7 @@ class Gateway:
     ) -> None:
         # The SDK logs a traceback for whatever it also raises, and for each stray line on stdout.
         logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
-        self._home, self._masker = context.home, masker
+        self._context, self._masker = context, masker
         self._names = Names(reserved)
         self._failures: dict[str, tuple[int, float, str]] = {}  # how many, the last's time, why
         self._servers = []
@@ -71,13 +72,15 @@ class Gateway:
                 return Result(self._masker.text(str(error)), failed=True)
 
         async def run(call: Call) -> Result:
+            if isinstance(command := call.arguments.get("command"), str):  # a server's own shell
+                check_command(command, self._context.config.deny)
             count, when, why = self._failures.get(name, (0, 0, ""))
             if count >= MOST_FAILURES and time.monotonic() < when + REST_SECS:
                 raise Refused(
                     f"{name} is skipped: it failed {count} times in a row, last with: {why}",
                     f"Use another way, or try again in {REST_SECS} s.",
                 )
-            result = await unless_stopped(self._home, attempt(call))
+            result = await unless_stopped(self._context.home, attempt(call))
             count = self._failures.pop(name, (0,))[0]
             if result.failed:
                 self._failures[name] = (count + 1, time.monotonic(), headline(result.text, 300))
