@@ -16,6 +16,15 @@ from opposable.core.records import Request
         "<login><Password>hunter2</Password></login>",
         'Content-Disposition: form-data; name="password"\r\n\r\nhunter2\r\n',
         "sent Bearer hunter2hunter2",
+        '{"variables":"{\\"password\\":\\"hunter2\\"}"}',
+        "fetch(url, {apiKey: 'hunter2'})",
+        '{"user[password]":"hunter2"}',
+        '{"name":"password","value":"hunter2"}',
+        '<input name="csrf_token" type="hidden" value="hunter2">',
+        "<password><![CDATA[hunter2]]></password>",
+        '{"credentials":{"p":"hunter2"},"accessTokens":["hunter2"]}',
+        "/login?next=https%3A%2F%2Fb%2F%3Ftoken%3Dhunter2",
+        "/cb?code=hunter2&pw=a;b?hunter2",
     ],
 )
 def test_credentials_are_known_by_their_place(text):
@@ -23,7 +32,8 @@ def test_credentials_are_known_by_their_place(text):
 
 
 def test_other_text_is_kept():
-    text = '{"author": "Ada", "passenger": "Bo", "tokens_used": 3} https://a.example/?page=2&q=key'
+    text = '{"author": "Ada", "passenger": "Bo", "tokens_used": 3, "code": "BAD", "key": "title"}'
+    text += " https://a.example/?page=2&q=key Basic information"
     assert mask_credentials(text) == text
 
 

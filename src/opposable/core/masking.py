@@ -8,25 +8,15 @@ from urllib.parse import quote, quote_plus
 import msgspec
 
 from opposable.core.context import Context
+from opposable.core.credentials import MASK, is_sensitive, mask_credentials
 from opposable.core.records import Request
 from opposable.core.selector import literal
 
-MASK = "•••"
+__all__ = ["MASK", "MAX_BODY", "Masker", "is_sensitive", "mask_credentials"]
+
 MAX_BODY = 64 * 1024
 # Shorter ones would blank ordinary text, and betray themselves by the gaps that they left.
 MIN_SECRET = 4
-
-_NAME = (
-    r"(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|api[-_]?key|access[-_]?key|private[-_]?key"
-    r"|auth(?:orization)?|credentials?|cookie|session(?:[-_]?id)?|signature|jwt|otp|cvv|cvc)"
-)
-_SENSITIVE = re.compile(rf"{_NAME}(?![a-z])|password|(?:^|[-_])(?:key|sig|pin|code|sid)$", re.I)
-_USERINFO = re.compile(r"(?<=://)[^/\s:@]{0,256}:[^/\s]{1,256}@")
-_PAIR = re.compile(r"(?<![\w.%\[\]-])([\w.%\[\]-]{1,64})=([^&\s\"'<>#;?]+)")
-_JSON = re.compile(r'"([\w.-]{1,64})"\s*:\s*("(?:[^"\\]|\\.)*+"?|-?\d+|\[[^\[\]{}]*+\])')
-_XML = re.compile(r"<([\w:.-]{1,64})(?: [^<>]{0,200})?>([^<]+)")
-_PART = re.compile(r'name="([^"]{1,64})"\r?\n(?:[^\r\n]+\r?\n){0,3}\r?\n([^\r\n]+)')
-_BEARER = re.compile(r"\b(Bearer) [\w.~+/=-]{8,}|\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*")
 
 T = TypeVar("T")
 
@@ -101,23 +91,3 @@ class Masker:
             request_body=body(request.request_body),
             response_body=body(request.response_body),
         )
-
-
-def is_sensitive(name: str) -> bool:
-    """Whether a header, parameter, variable or capability of this name holds a credential."""
-    return bool(_SENSITIVE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
-
-
-def mask_credentials(text: str) -> str:
-    """Hides what is a credential by its place: in URLs, forms, JSON, XML and bearer tokens."""
-
-    def by_name(found: re.Match[str], mask: str = MASK) -> str:
-        if not is_sensitive(found[1]):
-            return found[0]
-        return found[0][: found.start(2) - found.start()] + mask
-
-    text = _USERINFO.sub(f"{MASK}@", text)
-    text = _JSON.sub(lambda found: by_name(found, f'"{MASK}"'), text)
-    for pattern in (_PAIR, _XML, _PART):
-        text = pattern.sub(by_name, text)
-    return _BEARER.sub(lambda found: f"{found[1]} {MASK}" if found[1] else MASK, text)

@@ -36,13 +36,15 @@ def lines(screen: Screen) -> list[Line]:
     """The title, the elements, and then our notes, which alone start with a square bracket."""
     listed = _listed(screen)
     body = list(_body(listed))
+    title = Line(_title(screen))
+    body = body[1:] if body[:1] == [title] else body  # many an app's heading is its name
     kept, spent = 0, 0
     while kept < min(len(body), MOST_LINES) and spent < MOST_CHARACTERS:
         spent += len(body[kept].text)
         kept += 1
     notes = [f"[{len(body) - kept} more lines: look with find]"] if kept < len(body) else []
     notes += _notes(screen, listed)
-    return [Line(_title(screen)), *body[:kept], *map(Line, notes)]
+    return [title, *body[:kept], *map(Line, notes)]
 
 
 def describe(element: Element) -> str:
