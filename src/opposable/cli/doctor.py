@@ -1,0 +1,120 @@
+import os
+import shlex
+import sys
+import textwrap
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from opposable.cli import options
+from opposable.cli.devices import FAST_TERMS
+from opposable.core.config import Config, config_path
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+from opposable.core.masking import Masker, mask_credentials
+from opposable.setup.finding import Finding, Verdict, attempt
+
+_EXAMPLES = """\b
+Examples:
+  opposable doctor
+  opposable doctor -d android
+  opposable doctor --pair 192.168.1.20:37099
+  opposable doctor --report
+"""
+_COLOURS = {Verdict.OK: "green", Verdict.FAILED: "red", Verdict.SKIPPED: "yellow"}
+
+
+@click.command("doctor", epilog=_EXAMPLES)
+@click.option("-d", "--device", metavar="NAME", help="Try only this device, even a paid one.")
+@click.option("--pair", metavar="HOST:PORT", help="Pair an Android phone over Wi-Fi, and try it.")
+@click.option("--code", metavar="DIGITS", help="The pairing code. Without it, you are asked.")
+@click.option(
+    "--report",
+    is_flag=False,
+    flag_value="opposable-report.zip",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a bundle with no secrets, for a bug report.",
+)
+@options.json_option
+@options.config_option
+def command(device: str, pair: str, code: str, report: Path | None, as_json: bool) -> None:
+    """Try everything, and say how to mend what fails. Exits 1 if anything does."""
+    from opposable.setup.device_trials import try_device
+    from opposable.setup.examination import examine
+    from opposable.setup.report import learn_environment, write_report
+
+    if code and not pair:
+        raise click.UsageError("--code goes with --pair.")
+    device = device or options.given("device")
+    context, config = _read_config()
+    masker = Masker()
+    masker.learn_from(context)
+    learn_environment(context, masker)
+    trials: Iterable[Finding]
+    if pair:
+        trials = [attempt(pair, partial(_pair, context, pair, code))]
+    elif device:
+        trials = [attempt(device, partial(try_device, context, device))]
+    else:
+        trials = examine(context, masker)
+    findings = []
+    for found in chain([config], trials):
+        detail, cure = (mask_credentials(masker.text(text)) for text in (found.detail, found.cure))
+        findings.append(replace(found, detail=detail, cure=cure))
+        if not as_json:
+            _show(findings[-1])
+    if as_json:
+        options.echo_json(findings)
+    else:
+        for serial in filter(None, (one.slow_phone for one in findings)):
+            _offer_fast_path(context, serial)
+    if report:
+        write_report(report, findings, context, masker)
+        click.echo(f"Wrote {report}.", err=True)
+    sys.exit(int(any(one.verdict is Verdict.FAILED for one in findings)))
+
+
+def _read_config() -> tuple[Context, Finding]:
+    """A broken config is one finding. The rest is tried with the defaults."""
+    try:
+        context = options.context()
+    except OpposableError as error:
+        plain = Context(Config(), dict(os.environ), os.getcwd(), str(config_path()))
+        return plain, Finding("config", Verdict.FAILED, error.cause, error.cure)
+    state = "is sound" if Path(context.config_file).exists() else "is absent, so defaults hold"
+    return context, Finding("config", Verdict.OK, f"{context.config_file} {state}.")
+
+
+def _pair(context: Context, address: str, code: str) -> Finding:
+    from opposable.setup import pairing
+    from opposable.setup.device_trials import try_device
+
+    pairing.check_address(address)
+    if name := pairing.pair(context, address, code or click.prompt("Pairing code", err=True)):
+        return try_device(context, name)
+    connect = f"opposable doctor -d android:{address.rpartition(':')[0]}:PORT"
+    cure = f"Take the other port, from the Wireless debugging page itself, and run: {connect}"
+    return Finding(address, Verdict.OK, "It is paired, but not yet connected.", cure)
+
+
+def _show(finding: Finding) -> None:
+    verdict = click.style(f"{finding.verdict:<8}", fg=_COLOURS[finding.verdict])
+    first, _, rest = finding.detail.partition("\n")
+    click.echo(f"{verdict}{finding.name:<14} {first}")
+    for more in filter(None, (rest, finding.cure)):
+        click.echo(textwrap.indent(more, " " * 23))
+
+
+def _offer_fast_path(context: Context, serial: str) -> None:
+    from opposable.transports.android.consent import allow_fast
+
+    click.echo(f"\nandroid:{serial} could use the fast path.\n{FAST_TERMS}")
+    if context.under_a_model or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        click.echo(f"Its owner allows that with: opposable devices --fast {shlex.quote(serial)}")
+    elif click.confirm("Allow it?"):
+        allow_fast(context.home, serial)
+        click.echo(f"To take this back: opposable devices --slow {shlex.quote(serial)}")

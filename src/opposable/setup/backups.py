@@ -1,0 +1,81 @@
+"""Rewrites other programs' files, keeping a copy of each version and what is needed to go back."""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from opposable.core.errors import OpposableError
+from opposable.core.home import Home, private_folder, write_atomically
+from opposable.setup.settings_file import read_content
+
+
+class _Receipt(Struct, frozen=True):
+    original: str  # the backup from before our first change; empty if there was no file
+    written: str  # the digest of what we left; empty once someone else has changed it too
+
+
+class Backups:
+    """Of one file. They lie in our private folder, since a client's settings hold keys."""
+
+    def __init__(self, path: Path, home: Home) -> None:
+        self._path = path.resolve()  # a link into someone's dotfiles stays a link
+        self._folder = home.data / "backups" / _digest(bytes(self._path))[:12]
+        self._receipt: _Receipt | None = None
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            saved = (self._folder / "receipt").read_bytes()
+            self._receipt = msgspec.json.decode(saved, type=_Receipt)
+
+    @property
+    def original(self) -> bytes | None:
+        name = self._receipt and self._receipt.original
+        return read_content(self._folder / name) if name else None
+
+    def only_ours(self, content: bytes | None) -> bool:
+        """Whether the original can come back whole, with nobody's later change lost."""
+        receipt = self._receipt
+        if not receipt or content is None or receipt.written != _digest(content):
+            return False
+        return not receipt.original or self.original is not None
+
+    def change(self, before: bytes | None, after: bytes) -> Path | None:
+        backup = self._replace(before, after)
+        if self._receipt and before is not None:
+            receipt = _Receipt(self._receipt.original, _digest(after) * self.only_ours(before))
+        else:
+            receipt = _Receipt(backup.name if backup else "", _digest(after))
+        write_atomically(self._folder / "receipt", msgspec.json.encode(receipt))
+        return backup
+
+    def change_back(self, before: bytes | None, after: bytes | None) -> Path | None:
+        backup = self._replace(before, after)
+        (self._folder / "receipt").unlink(missing_ok=True)
+        return backup
+
+    def _replace(self, before: bytes | None, after: bytes | None) -> Path | None:
+        path, backup, mode = self._path, None, 0o600
+        if read_content(path) != before:
+            raise OpposableError(f"{path} has just been changed by another program.", "Try again.")
+        for folder in (*reversed(self._folder.parents[:2]), self._folder):
+            private_folder(folder)
+        if before is not None:
+            mode = path.stat().st_mode & 0o777
+            if not (mode & 0o200 and os.access(path, os.W_OK)):
+                raise OpposableError(f"{path} is read-only.", "--dry-run shows what to put in it.")
+            stamp = time.strftime("%Y%m%d-%H%M%S")
+            backup = self._folder / f"{stamp}-{_digest(before)[:6]}-{path.name}"
+            write_atomically(backup, before)
+        if after is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, after, mode)
+        return backup
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,67 @@
+"""Where each MCP client keeps its user's servers and skills."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+
+class McpClient(Struct, frozen=True):
+    title: str
+    file: Callable[[], Path]
+    section: str = "mcpServers"
+    typed: bool = False  # an entry says "type": "stdio"
+    skills: Callable[[], Path] | None = None
+
+
+def _folder(variable: str, usual: str = "") -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual).expanduser()
+
+
+def _electron(app: str) -> Path:
+    return platformdirs.user_config_path(app, appauthor=False, roaming=True)
+
+
+def _claude_desktop() -> Path:
+    # Installed from an MSIX package, it reads a private copy of %APPDATA%.
+    packages = _folder("LOCALAPPDATA").glob("Packages/Claude_*/LocalCache/Roaming/Claude")
+    packaged = sorted(packages) if sys.platform == "win32" else []
+    return (packaged[0] if packaged else _electron("Claude")) / "claude_desktop_config.json"
+
+
+CLIENTS = {
+    "claude-code": McpClient(
+        "Claude Code",
+        lambda: _folder("CLAUDE_CONFIG_DIR") / ".claude.json",
+        typed=True,
+        skills=lambda: _folder("CLAUDE_CONFIG_DIR", ".claude") / "skills",
+    ),
+    "claude-desktop": McpClient("Claude Desktop", _claude_desktop),
+    "cursor": McpClient(
+        "Cursor",
+        lambda: Path.home() / ".cursor/mcp.json",
+        typed=True,
+        skills=lambda: Path.home() / ".cursor/skills",
+    ),
+    "codex": McpClient(
+        "Codex",
+        lambda: _folder("CODEX_HOME", ".codex") / "config.toml",
+        "mcp_servers",
+        skills=lambda: Path.home() / ".agents/skills",
+    ),
+    "gemini": McpClient(
+        "Gemini CLI",
+        lambda: _folder("GEMINI_CLI_HOME") / ".gemini/settings.json",
+        skills=lambda: _folder("GEMINI_CLI_HOME") / ".gemini/skills",
+    ),
+    "vscode": McpClient(
+        "VS Code",
+        lambda: _electron("Code") / "User/mcp.json",
+        "servers",
+        typed=True,
+        skills=lambda: Path.home() / ".copilot/skills",
+    ),
+}

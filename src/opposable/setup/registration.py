@@ -1,0 +1,127 @@
+"""Plans the changes that register the server and place the skill, and those that take them back."""
+
+import difflib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from opposable.core.errors import OpposableError, UsageError
+from opposable.core.home import Home
+from opposable.core.program import own_command
+from opposable.setup.backups import Backups
+from opposable.setup.clients import McpClient
+from opposable.setup.settings_file import SettingsFile, read_content
+
+NAME = "opposable"
+
+
+class Change(Struct, frozen=True):
+    path: Path
+    before: bytes | None  # None where there is no file
+    after: bytes | None
+    shown: tuple[str, ...]  # lines that begin with +, - or a space
+
+
+def register(client: McpClient, path: Path, home: Home, words: Sequence[str]) -> Change:
+    """Whatever else the user has put in our entry, such as `env`, stays."""
+    _check_lasting()
+    before, keys = read_content(path), (client.section, NAME)
+    settings = SettingsFile(path, before)
+    old = settings.table(keys)
+    if {"url", "httpUrl"} & old.keys():
+        raise UsageError(
+            f"{path} already has a server named {NAME}, reached by URL.",
+            "Rename or remove that entry first.",
+        )
+    program, *arguments = own_command("mcp", *words)
+    wanted: dict[str, object] = {"type": "stdio"} if client.typed else {}
+    wanted |= {"command": program, "args": arguments}
+    if not old:
+        settings.put(keys, wanted)
+    for key, value in wanted.items():
+        if old and old.get(key) != value:
+            settings.put((*keys, key), value)
+    # Clients pass on few variables, and with another home the server would have another host.
+    named = settings.table((*keys, "env")).get("OPPOSABLE_HOME")
+    if os.environ.get("OPPOSABLE_HOME") and named != str(home.data):
+        settings.put((*keys, "env", "OPPOSABLE_HOME"), str(home.data))
+    _check_rest(path, keys, SettingsFile(path, before), settings)
+    return Change(path, before, settings.content, _difference(keys, old, settings.table(keys)))
+
+
+def unregister(client: McpClient, path: Path, home: Home) -> Change:
+    before, keys = read_content(path), (client.section, NAME)
+    settings, backups = SettingsFile(path, before), Backups(path, home)
+    ours, theirs = settings.table(keys), SettingsFile(path, backups.original).table(keys)
+    if backups.only_ours(before):
+        return Change(path, before, backups.original, _difference(keys, ours, theirs))
+    if not ours:
+        return Change(path, before, before, ())
+    if theirs:
+        settings.put(keys, theirs)
+    else:
+        settings.remove(keys)
+    _check_rest(path, keys, SettingsFile(path, before), settings)
+    return Change(path, before, settings.content, _difference(keys, ours, theirs))
+
+
+def place_skill(client: McpClient) -> Change:
+    if not client.skills:
+        raise UsageError(f"{client.title} reads no skills from a folder.", "Leave out --skill.")
+    path = client.skills() / NAME / "SKILL.md"
+    skill = files(__package__).joinpath("SKILL.md").read_bytes()
+    return Change(path, read_content(path), skill, (f"+ the skill {NAME}",))
+
+
+def take_skill(client: McpClient, home: Home) -> list[Change]:
+    """One that the user has edited is theirs, and stays."""
+    if client.skills:
+        placed = place_skill(client)
+        backups = Backups(placed.path, home)
+        if backups.only_ours(placed.before):
+            return [Change(placed.path, placed.before, backups.original, (f"- the skill {NAME}",))]
+    return []
+
+
+def _check_lasting() -> None:
+    """uvx and `pipx run` keep their environments in a cache, which they tag as one."""
+    if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents):
+        raise OpposableError(
+            "This copy of Opposable lies in a cache, so a client would lose it one day.",
+            "In your clone, run `uv tool install .` or `pipx install .`, and use that copy.",
+        )
+
+
+def _check_rest(path: Path, keys: tuple[str, str], old: SettingsFile, new: SettingsFile) -> None:
+    def rest(settings: SettingsFile) -> str:
+        servers = settings.table(keys[:1]) | {NAME: None}
+        return json.dumps(settings.table(()) | {keys[0]: servers}, sort_keys=True, default=str)
+
+    if rest(old) != rest(new):
+        raise OpposableError(
+            f"{path} can't be edited without changing another setting.",
+            f"Add the server by hand, with the command: {' '.join(own_command('mcp'))}",
+        )
+
+
+def _difference(keys: Sequence[str], old: dict[str, Any], new: dict[str, Any]) -> tuple[str, ...]:
+    """Of our entry alone, and without the user's own values, which may be secrets."""
+
+    def lines(entry: dict[str, Any]) -> list[str]:
+        shown: dict[str, Any] = {
+            key: entry[key] for key in ("type", "command", "args") if key in entry
+        }
+        if isinstance(env := entry.get("env"), dict) and "OPPOSABLE_HOME" in env:
+            shown["env.OPPOSABLE_HOME"] = env["OPPOSABLE_HOME"]
+        values = (
+            f"  {k} = {json.dumps(v, ensure_ascii=False, default=str)}" for k, v in shown.items()
+        )
+        return [".".join(keys), *values] if entry else []
+
+    return tuple(line for line in difflib.ndiff(lines(old), lines(new)) if line[0] != "?")

@@ -1,0 +1,82 @@
+"""Another program's settings file, JSON or TOML, changed one key at a time."""
+
+import json
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from opposable.core.errors import UsageError
+from opposable.setup import jsonc
+
+MAX_BYTES = 64 << 20  # Claude Code keeps its history in the same file
+_UNTOUCHED = "Nothing was changed. Mend the file, and try again."
+
+
+def read_content(path: Path) -> bytes | None:
+    if not path.exists():
+        return None
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{path} is not a file of at most 64 MB.", "Nothing was changed.")
+    return path.read_bytes()
+
+
+class SettingsFile:
+    """`content` keeps the original's encoding, line ends, comments and order."""
+
+    def __init__(self, path: Path, content: bytes | None) -> None:
+        self._path, self._toml = path, path.suffix.lower() == ".toml"
+        self._encoding = json.detect_encoding(content or b"")
+        try:
+            text = (content or b"").decode(self._encoding)
+        except UnicodeDecodeError:
+            raise UsageError(f"{path} is not Unicode text.", "Save it as UTF-8.") from None
+        self._newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+        self._text = text.replace(self._newline, "\n")
+
+    @property
+    def content(self) -> bytes:
+        return self._text.replace("\n", self._newline).encode(self._encoding)
+
+    def table(self, keys: Sequence[str]) -> dict[str, Any]:
+        """The object under those keys. Empty if there is none."""
+        found = self._load()
+        for depth, key in enumerate((None, *keys)):
+            found = found if key is None else found.get(key, {})
+            if not isinstance(found, dict):
+                where = ".".join(keys[:depth]) or "the whole"
+                raise UsageError(f"{self._path}: {where} should be an object.", _UNTOUCHED)
+        return dict(found)
+
+    def put(self, keys: Sequence[str], value: object) -> None:
+        if not self._toml:
+            self._text = jsonc.put(self._text, keys, value)
+            return
+        document = tomlkit.parse(self._text)
+        parent: Any = document
+        for depth, key in enumerate(keys, 1):
+            if depth == len(keys) or key not in parent:
+                parent[key] = reduce(lambda inner, outer: {outer: inner}, keys[depth:][::-1], value)
+                break
+            parent = parent[key]
+        self._text = tomlkit.dumps(document)
+
+    def remove(self, keys: Sequence[str]) -> None:
+        if not self._toml:
+            self._text = jsonc.remove(self._text, keys)
+        elif keys[-1] in self.table(keys[:-1]):
+            document = tomlkit.parse(self._text)
+            parent: Any = reduce(lambda table, key: table[key], keys[:-1], document)
+            del parent[keys[-1]]
+            self._text = tomlkit.dumps(document)
+
+    def _load(self) -> Any:
+        try:
+            return tomlkit.parse(self._text).unwrap() if self._toml else jsonc.load(self._text)
+        except (ValueError, TOMLKitError) as error:
+            raise UsageError(f"{self._path}: {error}.", _UNTOUCHED) from None
+        except RecursionError:
+            raise UsageError(f"{self._path} is nested too deeply.", _UNTOUCHED) from None
