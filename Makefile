@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test lint tools bench soak binary constraints
+.PHONY: help demo test lint tools bench soak binary packages constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +28,12 @@ bench: .venv/.development ## Measure Opposable and its peers side by side
 soak: .venv/.development ## Run the long reliability tests
 	$(BIN)/python -m soak $(SOAK)
 
+binary: .venv/.binary ## Build dist/opposable, and its folder form in dist/opposable-folder
+	$(BIN)/python -m PyInstaller --noconfirm --log-level WARN packaging/opposable.spec
+
+packages: .venv/.development ## Run the demo from a wheel and a git URL, by pip, pipx and uvx
+	$(BIN)/python packaging/matrix.py $(PYTHONS)
+
 constraints: .venv/.development ## Pin the versions that are installed
 	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt
 
@@ -40,4 +46,8 @@ $(BIN)/python:
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e ".[all,dev]"
+	@touch $@ .venv/.product
+
+.venv/.binary: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[binary]"
 	@touch $@ .venv/.product

@@ -1,5 +1,6 @@
 """How to start Opposable itself, from a package or from the one-file build."""
 
+import os
 import sys
 
 
@@ -14,3 +15,12 @@ def module_command(module: str, *words: str) -> list[str]:
     """Runs one of our modules as a worker process."""
     flags = ["--module"] if getattr(sys, "frozen", False) else ["-P", "-m"]
     return [sys.executable, *flags, module, *words]
+
+
+def bundle_env() -> dict[str, str]:
+    """Lets a worker that ends before we do share the one-file build's unpacked folder.
+
+    Otherwise it unpacks its own, under a launcher process that a kill would hit in its stead.
+    """
+    ours = ("_PYI_", "LD_LIBRARY_PATH") if getattr(sys, "frozen", False) else ()
+    return {name: text for name, text in os.environ.items() if name.startswith(ours)}
