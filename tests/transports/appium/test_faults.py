@@ -63,7 +63,7 @@ def test_a_failing_probe_fails_no_step_and_a_missing_tree_leaves_pixels():
         server.faults = [Fault("GET /source", "error", 100, message="Timed out snapshotting")]
         server.faults.append(Fault("/window/rect", "error", 100))
         assert "Timed out snapshotting" in client.look()
-        client.do("launch", value="Settings")
+        client.do("launch", value="com.android.settings")
         assert server.phone.front.name == "Settings"
         assert server.session, "a phone that answers is kept"
 

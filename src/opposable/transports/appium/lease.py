@@ -38,7 +38,9 @@ class Lease:
                 line = self._lines.get(timeout=0.05)
                 break
         if not line:
-            raise OpposableError("No session could be started.", "host.log says why.")
+            raise OpposableError(
+                "The process that starts the session gave no answer.", "Try again."
+            )
         grant = msgspec.json.decode(line, type=Grant)
         if not grant.session:
             raise OpposableError(grant.cause, grant.cure)

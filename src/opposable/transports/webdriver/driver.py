@@ -34,9 +34,9 @@ from opposable.transports.webdriver.wire import Rejected, Wire
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-PRIMITIVES = frozenset(
-    {p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch, p.Type, p.Press}
-    | {p.Select, p.Launch, p.Stop, p.Reset, p.Install, p.Open, p.Set}
+_INPUT = (p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch, p.Type, p.Press, p.Select)
+PRIMITIVES = frozenset[type[p.Primitive]](
+    [*_INPUT, p.Launch, p.Stop, p.Reset, p.Install, p.Open, p.Set]
 )
 FIELDS = (Role.FIELD, Role.PASSWORD)
 MAX_TEXT = 10_000
