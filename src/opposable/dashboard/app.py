@@ -1,0 +1,57 @@
+"""The dashboard's web app: the page, its API, and the guards around both."""
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError
+from opposable.core.loopback import Doorman
+from opposable.dashboard.live import Live
+from opposable.dashboard.report import STATIC
+from opposable.dashboard.review import Review
+from opposable.dashboard.wire import refusal
+from opposable.journal.journal import Journal
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",  # the link holds the token
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def dashboard_app(context: Context, journal: Journal, token: str) -> ASGIApp:
+    routes = [
+        Route("/", _page),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        Mount("/api", routes=[*Review(journal).routes, *Live(context).routes]),
+    ]
+    app = Starlette(routes=routes, exception_handlers={OpposableError: refusal})
+    # A module's imports carry no token. They are the package's own files, and hold no data.
+    guarded = Doorman(app, token, open_paths=("/static/",))
+
+    async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+                if scope["path"].endswith(".js"):  # Windows' registry may call it text/plain
+                    headers["Content-Type"] = "text/javascript"
+            await send(message)
+
+        await guarded(scope, receive, sending)
+
+    return with_headers
+
+
+def _page(request: Request) -> Response:
+    return FileResponse(STATIC / "index.html")

@@ -1,0 +1,112 @@
+"""The API over the host: events as they happen, the current screen, and the person's controls."""
+
+import asyncio
+import threading
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from opposable.core.context import Context
+from opposable.core.errors import OpposableError, Refused
+from opposable.core.parsing import parse_steps
+from opposable.core.records import Outcome
+from opposable.dashboard.wire import body_of, json_answer, query_of
+from opposable.host.client import Client, Ticket
+from opposable.host.messages import Switch
+from opposable.journal.browsing import Id
+
+Name = Annotated[str, Meta(min_length=1)]
+
+
+class _Screen(Struct):
+    device: Name
+
+
+class _Flip(Struct):
+    switch: Switch
+
+
+class _Steer(Struct):
+    text: Annotated[str, Meta(pattern=r"\S", max_length=4000)]
+    run: Id = 0
+
+
+class _Decide(Struct):
+    question: Id
+    answer: Annotated[str, Meta(pattern=r"^(yes$|always$|no( |$))", max_length=4000)]
+
+
+class _Do(Struct):
+    device: Name
+    steps: Any
+
+
+class Live:
+    def __init__(self, context: Context) -> None:
+        self._client = Client(context, "dashboard")
+        self.routes: list[BaseRoute] = [
+            WebSocketRoute("/live", self._events),
+            Route("/screen", self._screen),
+            Route("/switch", self._flip, methods=["POST"]),
+            Route("/steer", self._steer, methods=["POST"]),
+            Route("/decide", self._decide, methods=["POST"]),
+            Route("/do", self._do, methods=["POST"]),
+        ]
+
+    async def _events(self, socket: WebSocket) -> None:
+        await socket.accept()
+        ticket = Ticket()
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=self._relay, args=(socket, loop, ticket), daemon=True).start()
+        try:
+            while (await socket.receive())["type"] != "websocket.disconnect":
+                pass
+        finally:
+            ticket.cancel()
+
+    def _relay(self, socket: WebSocket, loop: asyncio.AbstractEventLoop, ticket: Ticket) -> None:
+        """Waits for each send, so a page that lags is the host's to drop events for."""
+        with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone, or we are going
+            with suppress(OpposableError):
+                for event in self._client.watch(ticket):
+                    sending = socket.send_text(msgspec.json.encode(event).decode())
+                    asyncio.run_coroutine_threadsafe(sending, loop).result()
+            if not ticket.cancelled:
+                asyncio.run_coroutine_threadsafe(socket.close(), loop).result()
+
+    def _screen(self, request: Request) -> Response:
+        picture = self._client.peek(query_of(request, _Screen).device)
+        if not picture:
+            return Response(status_code=HTTPStatus.NO_CONTENT)
+        return Response(picture, media_type="image/jpeg")
+
+    async def _flip(self, request: Request) -> Response:
+        switch = (await body_of(request, _Flip)).switch
+        await asyncio.to_thread(self._client.flip, switch)
+        if switch is not Switch.PAUSE:  # what the person did by hand meanwhile is one run
+            await asyncio.to_thread(self._client.end_run, Outcome.OK)
+        return json_answer({})
+
+    async def _steer(self, request: Request) -> Response:
+        said = await body_of(request, _Steer)
+        hearers = await asyncio.to_thread(self._client.steer, said.text, said.run)
+        if not hearers:
+            raise Refused("No model is there to hear it.", "Steer an agent or an MCP client.")
+        return json_answer({"hearers": hearers})
+
+    async def _decide(self, request: Request) -> Response:
+        decision = await body_of(request, _Decide)
+        await asyncio.to_thread(self._client.decide, decision.question, decision.answer)
+        return json_answer({})
+
+    async def _do(self, request: Request) -> Response:
+        wish = await body_of(request, _Do)
+        answer = await asyncio.to_thread(self._client.do, parse_steps(wish.steps), wish.device)
+        return json_answer({"ok": answer.ok, "text": answer.text, "problem": answer.problem})

@@ -1,0 +1,92 @@
+// A run's page: loads the run from the server, and keeps it up to date while it is under way.
+
+import { call, get, url } from "./api.js";
+import { button, empty, h, put, throttled } from "./dom.js";
+import { runView } from "./run.js";
+
+const EXPORTS = [
+  ["flow", "Flow", "yaml", "A test that replays this run"],
+  ["har", "HAR", "har", "Its requests"],
+  ["html", "HTML", "html", "One file, to attach to a bug report"],
+];
+
+export function runPage(id, step, showDevice) {
+  const element = h("div.holder");
+  const path = `runs/${id}`;
+  let view;
+  let underWay;
+  let left = false;
+  let missed = []; // steps heard while the run was loading
+
+  const source = {
+    picture: (name) => url(`${path}/pictures/${name.split("/")[1]}`),
+    request: (request) => get(`${path}/requests/${request}`),
+    chosen(chosen) {
+      if (left) return;
+      showDevice(chosen.device);
+      remember(chosen.id);
+    },
+    actions: EXPORTS.map(([part, label, ending, title]) =>
+      button("download", label, () => save(`${path}/${part}`, `run-${id}.${ending}`), { title }),
+    ),
+  };
+
+  // Safari throws if the address changes too often, as under a held key.
+  const remember = throttled(
+    (chosen) => left || history.replaceState(null, "", `#/${path}/${chosen}`),
+    350,
+  );
+
+  const load = throttled(async () => {
+    missed = [];
+    const full = await get(path).catch((error) => {
+      put(element, empty(error.message, h("p", h("a", { href: "#/" }, "See all runs"))));
+    });
+    if (!full || left) return;
+    const first = !view;
+    if (first) view = runView(full, source);
+    else view.update(full);
+    if (!element.contains(view.element)) put(element, view.element);
+    if (first) view.open(step);
+    missed.splice(0).forEach(view.addStep);
+    missed = null;
+  }, 100);
+
+  // A slow request ends after its step, and no event tells of it.
+  const loadRequests = throttled(async () => {
+    view?.addRequests(await get(`${path}/requests`, { after: view.lastRequest() }));
+  }, 100);
+  const timer = setInterval(() => underWay && loadRequests(), 1000);
+
+  load();
+  return {
+    element,
+    hear({ step: heard, status }) {
+      if (heard?.run === id) {
+        missed?.push(heard);
+        view?.addStep(heard);
+        underWay = true;
+        loadRequests();
+      } else if (status === null) {
+        underWay = undefined;
+      } else if (status && status.runs.includes(id) !== underWay) {
+        underWay = status.runs.includes(id);
+        if (underWay || !view || view.running()) load();
+      }
+    },
+    leave() {
+      left = true;
+      clearInterval(timer);
+    },
+    shortcuts: () => [
+      ...(view?.shortcuts ?? []),
+      [["Escape"], "All runs", () => (location.hash = "#/")],
+    ],
+  };
+}
+
+async function save(path, name) {
+  const href = URL.createObjectURL(await (await call(path)).blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,204 @@
+// One run as a timeline: its steps down the side, and the chosen one in full.
+
+import { empty, h, icon, put } from "./dom.js";
+import { networkPanel } from "./network.js";
+import { stepView } from "./step.js";
+import * as words from "./words.js";
+
+const TROUBLE = ["failed", "refused", "unknown"];
+
+/**
+ * `source` gives `picture(name)` and `request(id)`, and may give `actions` and `chosen(step)`.
+ */
+export function runView(full, source) {
+  const head = h("header.head");
+  const strip = h("div.strip", { "aria-hidden": "true", onclick: chooseClicked });
+  const list = h("ol.steps", { "aria-label": "Steps", onclick: chooseClicked });
+  const network = networkPanel(source, (id) => choose(places.get(id)));
+  const detail = h("div.detail");
+  let run, history, steps, places, requests, requestsOf;
+  let at = -1;
+
+  function update(fresh) {
+    ({ run, history, steps, requests } = fresh);
+    places = new Map(steps.map((step, index) => [step.id, index]));
+    requestsOf = Map.groupBy(requests, (request) => request.step);
+    put(list, steps.map(row));
+    put(strip, steps.map(segment));
+    drawHead();
+    choose(at);
+  }
+
+  function addStep(step) {
+    const following = at === steps.length - 1;
+    const index = places.get(step.id) ?? steps.length;
+    if (index === steps.length && !["look", "query", "steer"].includes(step.tool)) run.steps += 1;
+    run.ended = Math.max(run.ended, step.started + (step.seconds ?? 0));
+    run.device ||= step.device;
+    places.set(step.id, index);
+    steps[index] = step;
+    redraw(index);
+    drawHead();
+    if (following) choose(steps.length - 1);
+    else if (index === at) choose(at);
+  }
+
+  function addRequests(more) {
+    const news = more.filter((request) => request.id > lastRequest());
+    if (!news.length) return;
+    requests = [...requests, ...news];
+    requestsOf = Map.groupBy(requests, (request) => request.step);
+    for (const id of new Set(news.map((request) => request.step))) {
+      if (places.has(id)) redraw(places.get(id));
+    }
+    if (steps[at]) network.show(steps[at], requests);
+  }
+
+  const lastRequest = () => requests.at(-1)?.id ?? 0;
+  const failures = (step) => requestsOf.get(step.id)?.filter(words.hasFailed).length ?? 0;
+  const troubled = (step) => TROUBLE.includes(step.outcome) || failures(step) > 0;
+
+  function redraw(index) {
+    for (const [parent, make] of [
+      [list, row],
+      [strip, segment],
+    ]) {
+      const made = make(steps[index], index);
+      if (parent.children[index]) parent.children[index].replaceWith(made);
+      else parent.append(made);
+    }
+  }
+
+  function row(step, index) {
+    const made = requestsOf.get(step.id)?.length;
+    const outcome = failures(step) ? "failed" : null;
+    const title = made && `${words.count(made, "request")}, ${failures(step)} failed`;
+    return h(
+      "li",
+      { "data-index": index, "aria-current": index === at && "step" },
+      words.sign(step),
+      h("bdi.title", step.title),
+      made && h("span.calls", { "data-outcome": outcome, title }, icon("network"), String(made)),
+      h("time", step.seconds && words.duration(step.seconds)),
+      step.reason && step.reason !== steps[index - 1]?.reason && h("bdi.reason", step.reason),
+    );
+  }
+
+  function segment(step, index) {
+    return h("i", {
+      "data-index": index,
+      "data-outcome": troubled(step) ? "failed" : (step.tool ?? step.outcome),
+      "aria-current": index === at && "step",
+      title: `${step.title} · ${words.duration(step.seconds)}`,
+      style: { flexGrow: Math.max((step.seconds ?? 0) * 1000, 20) },
+    });
+  }
+
+  function drawHead() {
+    document.title = `${words.titleOf(run)} · Opposable`;
+    const facts = [
+      `${words.KINDS[run.kind] ?? run.kind} run #${run.id}`,
+      run.device,
+      words.date(run.started),
+      words.count(run.steps, "step"),
+      words.lengthOf(run),
+      run.kind !== "flow" && run.tokens && words.count(run.tokens, "token"),
+    ];
+    put(
+      head,
+      h(
+        "div.name",
+        words.badge(run.outcome),
+        h("h1", h("bdi", words.titleOf(run))),
+        run.flaky && words.flakyBadge(),
+      ),
+      h("div.actions", source.actions),
+      h(
+        "p.facts",
+        facts.filter(Boolean).map((fact) => h("span", fact)),
+      ),
+      history.length && historyOf(run, history),
+      run.summary && h("p.summary", { "data-outcome": run.outcome, dir: "auto" }, run.summary),
+    );
+  }
+
+  function chooseClicked({ target }) {
+    choose(Number(target.closest("[data-index]")?.dataset.index));
+  }
+
+  function choose(index) {
+    if (!steps.length)
+      put(
+        detail,
+        empty(run.outcome === "running" ? "Waiting for the first step" : "This run has no steps"),
+      );
+    if (!steps[index]) return;
+    for (const parent of [list, strip]) {
+      parent.children[at]?.removeAttribute("aria-current");
+      parent.children[index].setAttribute("aria-current", "step");
+    }
+    at = index;
+    list.children[at].scrollIntoView({ block: "nearest" });
+    put(
+      detail,
+      stepView({ steps, index, kind: run.kind }, source, steps[at].device && network.element),
+    );
+    network.show(steps[at], requests);
+    source.chosen?.(steps[at]);
+  }
+
+  /** At the step asked for, else where a reader would begin. */
+  function open(id) {
+    const failure = run.outcome === "failed" ? steps.findLastIndex(troubled) : -1;
+    const usual =
+      run.outcome === "ok"
+        ? Math.max(
+            0,
+            steps.findIndex((step) => !step.tool),
+          )
+        : steps.length - 1;
+    choose(places.get(id) ?? (failure < 0 ? usual : failure));
+  }
+
+  function nextTrouble() {
+    const later = steps.findIndex((step, index) => index > at && troubled(step));
+    choose(later < 0 ? steps.findIndex(troubled) : later);
+  }
+
+  update(full);
+  return {
+    element: h("div.run", head, strip, list, detail),
+    open,
+    update,
+    addStep,
+    addRequests,
+    lastRequest,
+    running: () => run.outcome === "running",
+    shortcuts: [
+      [["j", "ArrowDown"], "Next step", () => choose(at + 1)],
+      [["k", "ArrowUp"], "Previous step", () => choose(at - 1)],
+      [["Home"], "First step", () => choose(0)],
+      [["End"], "Last step, and follow", () => choose(steps.length - 1)],
+      [["f"], "Next failure", nextTrouble],
+      [["n"], "Requests of the step, or of the run", network.switchScope],
+    ],
+  };
+}
+
+function historyOf(run, history) {
+  const mark = (other) => {
+    const title = `${words.OUTCOMES[other.outcome]} · ${words.date(other.started)} · ${other.device}`;
+    const properties = { href: `#/runs/${other.id}`, title, "aria-label": title };
+    return h("a.mark", {
+      ...properties,
+      "data-outcome": other.outcome,
+      "aria-current": other.id === run.id && "page",
+    });
+  };
+  const href = `#/?${new URLSearchParams({ source: run.source })}`;
+  return h(
+    "nav.history",
+    h("a", { href, title: run.source }, "History"),
+    history.toReversed().map(mark),
+  );
+}

@@ -1,0 +1,73 @@
+// Times, sizes and outcomes as people read them.
+
+import { h, icon } from "./dom.js";
+
+export const KINDS = {
+  agent: "Agent",
+  mcp: "MCP",
+  flow: "Flow",
+  cli: "Command line",
+  python: "Python",
+  dashboard: "By hand",
+};
+
+export const OUTCOMES = {
+  ok: "Passed",
+  failed: "Failed",
+  refused: "Refused",
+  running: "Running",
+  stopped: "Stopped",
+  unknown: "Unknown",
+};
+
+const NUMBER = new Intl.NumberFormat();
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+
+export const number = (value) => NUMBER.format(value);
+export const date = (unix) => DATE.format(unix * 1000);
+export const clock = (unix) => CLOCK.format(unix * 1000);
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const titleOf = (run) => run.title || run.opening || `Run ${run.id}`;
+export const lengthOf = (run) => duration(Math.max(0, run.ended - run.started));
+export const hasFailed = (request) => Boolean(request.error) || request.status >= 400;
+
+export function duration(seconds = 0) {
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function ago(unix) {
+  const minutes = Math.floor((Date.now() / 1000 - unix) / 60);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 12 * 60 ? `${Math.floor(minutes / 60)} h ago` : date(unix);
+}
+
+export function bytes(size) {
+  if (size < 1000) return `${size} B`;
+  return size < 1e6 ? `${(size / 1e3).toFixed(1)} kB` : `${(size / 1e6).toFixed(1)} MB`;
+}
+
+export function badge(outcome) {
+  return h("span.badge", { "data-outcome": outcome }, icon(outcome), OUTCOMES[outcome]);
+}
+
+export function flakyBadge() {
+  const title = "Its last ten runs on one device changed between pass and fail twice or more.";
+  return h("span.badge", { "data-outcome": "flaky", title }, "Flaky");
+}
+
+/** A step's sign: how it ended, or for one that only reads, what it is. */
+export function sign({ tool, outcome }) {
+  const passive = outcome === "ok" && ["look", "query", "steer"].includes(tool);
+  const properties = {
+    "data-outcome": passive ? tool : outcome,
+    role: "img",
+    "aria-label": outcome,
+  };
+  return h("span.sign", properties, icon(passive ? tool : outcome));
+}

@@ -1,0 +1,34 @@
+"""Runs to review: real ones on the practice phone, and ones written straight to the journal."""
+
+import time
+
+from opposable.core.context import Context
+from opposable.core.parsing import parse_steps
+from opposable.core.records import Outcome, Run, StepRecord
+from opposable.host.client import Client
+
+PASSWORD = "not-the-password"
+
+
+def failed_sign_in():
+    with Client(Context.current(), "agent", "practice") as agent:
+        run = agent.begin_run("agent", "Sign in as Ada")
+        for reason, step in {
+            "Open the app.": {"action": "launch", "value": "Shop"},
+            "Say who.": {"action": "type", "label": "Email", "value": "ada@example.com"},
+            "Enter the password.": {"action": "type", "label": "Password", "value": PASSWORD},
+            "Submit the form.": {"action": "tap", "label": "Sign in"},
+        }.items():
+            assert agent.do(parse_steps(step), reason=reason).ok
+        agent.end_run(Outcome.FAILED, "The password was refused.")
+    return run
+
+
+def written(journal, outcome=Outcome.OK, steps=(), kind="flow", **about):
+    """Each of `steps` is a title, or a record's fields."""
+    run = journal.begin_run(Run(kind=kind, **{"device": "practice"} | about))
+    for step in steps:
+        fields = {"run": run, "started": time.time(), "outcome": Outcome.OK, "device": "practice"}
+        journal.write(StepRecord(**fields | ({"title": step} if isinstance(step, str) else step)))
+    journal.end_run(run, outcome, about.get("summary", ""))
+    return run

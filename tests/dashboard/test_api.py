@@ -1,0 +1,118 @@
+import json
+import socket
+
+import httpx2
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from opposable.core.records import Outcome
+from opposable.network.har import read_har
+from tests.dashboard.runs import PASSWORD, failed_sign_in, written
+from tests.dashboard.visiting import dashboard_running
+from tests.doors import eventually, run
+
+READS = ["runs", "runs/1", "runs/1/requests", "runs/1/requests/1", "runs/1/pictures/a.jpg"]
+READS += ["runs/1/flow", "runs/1/har", "runs/1/html", "screen?device=practice"]
+WRITES = ["switch", "steer", "decide", "do"]
+
+
+def test_every_route_checks_token_host_and_origin(dashboard):
+    routes = [("GET", path) for path in (f"{dashboard.base}/", *READS)]
+    for method, path in routes + [("POST", path) for path in WRITES]:
+        for status, headers in {
+            401: {"Authorization": "Bearer wrong"},
+            421: {"Host": "example.com"},
+            403: {"Origin": "http://localhost:1"},
+        }.items():
+            assert dashboard.api.request(method, path, headers=headers).status_code == status, path
+    script = f"{dashboard.base}/static/main.js"
+    assert httpx2.get(script, headers={"Host": "example.com"}, trust_env=False).status_code == 421
+    for url, origin in ((dashboard.socket[:-1], None), (dashboard.socket, "http://localhost:1")):
+        with pytest.raises(InvalidStatus):
+            connect(url, origin=origin, proxy=None)
+    with connect(dashboard.socket, origin=dashboard.base, proxy=None) as events:
+        assert json.loads(events.recv(40))["status"]["devices"] == []
+
+
+def test_a_run_and_its_exports(dashboard, tmp_path):
+    api, path = dashboard.api, f"runs/{failed_sign_in()}"
+    full = api.get(path).json()
+    tap, (request,) = full["steps"][-1], full["requests"]
+    assert (full["run"]["outcome"], tap["reason"]) == ("failed", "Submit the form.")
+    assert tap["told"].endswith("! POST /login 401")
+    assert (request["step"], request["status"]) == (tap["id"], 401)
+    assert "Wrong password" in api.get(f"{path}/requests/{request['id']}").json()["response_body"]
+    assert api.get(f"{path}/requests", params={"after": request["id"]}).json() == []
+    assert api.get(f"{path}/pictures/{tap['after'].split('/')[1]}").content[:2] == b"\xff\xd8"
+
+    flow, har, html = (api.get(f"{path}/{form}").text for form in ("flow", "har", "html"))
+    assert PASSWORD not in flow + har + html
+    assert dashboard.token not in html
+    assert [one.request.url for one in read_har(har.encode(), 0)] == [request["url"]]
+    (tmp_path / "flow.yaml").write_text(flow)
+    assert "Sign in" in flow
+    assert run("test", "--check", tmp_path / "flow.yaml").returncode == 0
+
+
+def test_search_filters_pages_and_flaky_flows(dashboard, journal):
+    def found(**query):
+        return [one["id"] for one in dashboard.api.get("runs", params=query).json()["runs"]]
+
+    ok, failed = Outcome.OK, Outcome.FAILED
+    flaky = [written(journal, end, source="a.yaml") for end in (ok, failed, ok)]
+    for end in (ok, ok, failed, failed):
+        written(journal, end, source="broken.yaml")
+    for end, device in ((ok, "ios"), (failed, "android"), (ok, "ios")):
+        written(journal, end, source="ios-only.yaml", device=device)
+    mcp = written(journal, kind="mcp", steps=["tap 'ÉCOLE 100%'"])
+    assert found(flaky="true") == flaky[::-1]
+    assert found(q="école tap") == found(q="%") == found(kind="mcp") == [mcp]
+    assert found(q="école a.yaml") == found(q="' OR 1=1 --") == []
+    assert found(source="a.yaml", outcome="failed") == [flaky[1]]
+    assert len(found(device="ios")) == 2
+    first = dashboard.api.get("runs", params={"limit": 8}).json()
+    assert found(before=first["before"]) == flaky[::-1]
+    history = dashboard.api.get(f"runs/{flaky[0]}").json()["history"]
+    assert [one["outcome"] for one in history] == ["ok", "failed", "ok"]
+
+
+def test_wrong_calls_get_a_reason(dashboard, journal):
+    api, run_id = dashboard.api, written(journal)
+    for status, answer in (
+        (404, api.get(f"runs/{10**30}")),
+        (404, api.get(f"runs/{run_id}/requests/{10**30}")),
+        (404, api.get(f"runs/{run_id}/pictures/..%5Cjournal.db")),
+        (400, api.get(f"runs/{run_id}/flow")),
+        (400, api.get("runs?limit=many")),
+        (400, api.post("switch", content=b"{")),
+        (400, api.post("steer", content=b" " * 2_000_000)),
+        (400, api.post("decide", json={"question": 1, "answer": "maybe"})),
+        (409, api.post("decide", json={"question": 1, "answer": "yes"})),
+        (409, api.post("steer", json={"text": "anyone?"})),
+    ):
+        assert (answer.status_code, bool(answer.json()["error"])) == (status, True), answer.url
+
+
+def test_it_opens_no_device(dashboard):
+    assert dashboard.api.get("screen?device=practice").status_code == 204
+    tap = {"device": "practice", "steps": [{"action": "tap", "at": [1, 1]}]}
+    assert dashboard.api.post("do", json=tap).status_code == 409
+    with connect(dashboard.socket, proxy=None) as events:
+        assert json.loads(events.recv(40))["status"]["devices"] == []
+
+
+def test_the_link_is_opened(tmp_path, monkeypatch):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    with dashboard_running(opening=True) as served:
+        opened = tmp_path / "opened"
+        assert eventually(lambda: opened.exists() and opened.read_text()).strip() == served.link
+
+
+def test_a_taken_port_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ended = run("dashboard", "--no-open", "--port", taken.getsockname()[1])
+    assert ended.returncode == 1
+    assert "--port" in ended.stderr

@@ -1,0 +1,3 @@
+from tests.reporting import listening, port
+
+__all__ = ["listening", "port"]
