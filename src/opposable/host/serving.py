@@ -179,10 +179,11 @@ class Conversation:
     def _(self, call: m.Ask) -> str:
         text = self._host.books.masker.text(call.text)
         with self._host.control.asking(self._session.run, text) as answer:
-            while True:
+            while not self._session.steering:
                 with suppress(TimeoutError):
                     return answer.result(_HEARTBEAT)
                 self._check_wanted()
+        return "no"  # the person has asked for something else instead
 
     @_handle.register
     def _(self, call: m.Decide) -> None:
