@@ -277,11 +277,6 @@ def book_flight(page):
     page.tap(page.controls("field")[-1])
     pick_day(page, date)
     page.tap("Search")
-    offers = re.findall(r"^(\d+) Book flight for \$(\d+)", page.look("Book flight"), re.M)
-    times = re.findall(r"(\d+)h (\d+)m", page.look("Duration"))
-    costs = (
-        [int(price) for _, price in offers]
-        if kind == "cheapest"
-        else [60 * int(h) + int(m) for h, m in times]
-    )
-    page.tap(int(offers[costs.index(min(costs))][0]))
+    offer = r"^(\d+) Book flight for \$(\d+).*?(\d+)h (\d+)m"
+    offers = [list(map(int, found)) for found in re.findall(offer, page.look("Book flight"), re.M)]
+    page.tap(min(offers, key=lambda found: found[1:2] if kind == "cheapest" else found[2:])[0])

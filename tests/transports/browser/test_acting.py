@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.doors import eventually
+
 SAY = "<p id=out></p><script>const say = (what) => out.append(what + ' ')</script>"
 
 
@@ -16,7 +18,8 @@ def test_input_is_real(browser, show):
         SAY
         + """<button id=b>Target</button><script>
         for (const type of ['mouseover', 'click', 'dblclick', 'contextmenu', 'keydown'])
-            b.addEventListener(type, (e) => { e.preventDefault(); e.isTrusted && say(type + (e.ctrlKey ? '^' : '') + (e.key ?? '')) })
+            b.addEventListener(type, (e) => { e.preventDefault();
+            e.isTrusted && say(type + (e.ctrlKey ? '^' : '') + (e.key ?? '')) })
         </script>"""
     )
     browser.do(
@@ -31,8 +34,8 @@ def test_input_is_real(browser, show):
 
 def test_a_button_whose_text_changed_is_not_tapped(browser, show, site):
     show(
-        SAY
-        + "<button id=b onclick='say(`clicked`)'>Save</button><button onclick='b.textContent=`Delete all`'>Swap</button>"
+        SAY + "<button id=b onclick='say(`clicked`)'>Save</button><button"
+        " onclick='b.textContent=`Delete all`'>Swap</button>"
     )
     save = number(browser, "Save")
     answer = browser.do(
@@ -46,7 +49,8 @@ def test_a_row_that_now_shows_another_record_is_not_tapped(browser, show):
     show(
         SAY
         + """<table><tr><td id=a>Ada<td><button onclick='say(`deleted`)'>Delete</button>
-        <tr><td>Bob<td><button>Delete</button></table><button onclick='a.textContent=`Eve`'>Next</button>"""
+        <tr><td>Bob<td><button>Delete</button></table><button
+        onclick='a.textContent=`Eve`'>Next</button>"""
     )
     first = number(browser, "Delete")
     assert not browser.do(
@@ -55,11 +59,22 @@ def test_a_row_that_now_shows_another_record_is_not_tapped(browser, show):
     assert "deleted" not in browser.look().text
 
 
+def test_a_stopwatch_in_the_row_is_no_reason_to_refuse(browser, show):
+    show(
+        """<li><span id=t></span><button onclick='clearInterval(run); t.append(` Halted`)'>
+        Stop</button><script>
+        const run = setInterval(() => t.textContent = `0:0${(performance.now() / 1e4).toFixed(4)}`)
+        </script>"""
+    )
+    assert "Halted" in browser.do("tap", label="Stop").text
+
+
 def test_a_list_that_is_drawn_again_keeps_its_numbers(browser, show):
     show(
         SAY
         + """<ul id=list></ul><script>
-        const draw = (names) => list.innerHTML = names.map((n) => `<li>${n} <button onclick="say('${n}!')">Pick</button>`).join('');
+        const draw = (names) => list.innerHTML = names.map((n) => `<li>${n} <button
+        onclick="say('${n}!')">Pick</button>`).join('');
         draw(['Ada', 'Bob'])</script><button onclick="draw(['Eve', 'Bob', 'Ada'])">Sort</button>"""
     )
     ada = number(browser, "Pick")
@@ -73,10 +88,28 @@ def test_a_press_is_held_back_when_something_slides_under_the_pointer(browser, s
     browser.do("hover", at=[900, 700])
     show(
         """<button onmouseover='trap.hidden=false'>Keep</button>
-        <button id=trap hidden style='position:fixed;inset:0;width:100%;height:50%' onmousedown='remove()' onclick='remove()'>Erase</button>"""
+        <button id=trap hidden style='position:fixed;inset:0;width:100%;height:50%'
+        onmousedown='remove()' onclick='remove()'>Erase</button>"""
     )
     assert not browser.do("tap", label="Keep", check=False).ok
     assert "Erase" in browser.look().text
+
+
+def test_no_press_lands_on_a_banner_that_comes_and_goes(browser, show, site):
+    show(
+        """<button onclick="fetch('/wanted')">Keep</button>
+        <div id=trap style='position:fixed;inset:0 50%;left:0' onmousedown="fetch('/wrong')"></div>
+        <script>setInterval(() => trap.hidden = Math.random() < 0.8, 4)</script>"""
+    )
+    site.route("/wanted")
+    keep = eventually(
+        lambda: [one.number for one in browser.look().screen.elements if one.label == "Keep"]
+    )[0]
+    done = sum(browser.do("tap", element=keep, check=False).ok for _ in range(12))
+    paths = [path for _, path, _ in site.requests]
+    assert "/wrong" not in paths
+    assert 0 < paths.count("/wanted") <= done
+    browser.do("open", value="about:blank")
 
 
 def test_a_control_under_a_sticky_header_is_brought_out(browser, show):
@@ -137,8 +170,8 @@ def test_dates_are_written_one_way(browser, show):
 
 def test_drop_downs(browser, show):
     show(
-        SAY
-        + "<select aria-label=Size onchange='say(`got ${value}`)'><option>Small<option>Large<option>Extra large</select>"
+        SAY + "<select aria-label=Size onchange='say(`got ${value}`)'>"
+        "<option>Small<option>Large<option>Extra large</select>"
     )
     browser.do("select", label="Size", value="large", expect="got Large")
     assert "Extra large" in browser.do("select", label="Size", value="Huge", check=False).text
@@ -164,7 +197,8 @@ def test_html5_drag_and_drop(browser, show):
     show(
         """<div draggable=true ondragstart='event.dataTransfer.setData(`text`, `cargo`)'>Card</div>
         <div style='margin-top:200px;padding:20px' ondragover='return false'
-        ondrop='textContent = `Holds ` + event.dataTransfer.getData(`text`); return false'>Bin</div>"""
+        ondrop='textContent = `Holds ` + event.dataTransfer.getData(`text`);
+        return false'>Bin</div>"""
     )
     assert "Holds cargo" in browser.do("drag", label="Card", to="Bin").text
 
@@ -172,7 +206,8 @@ def test_html5_drag_and_drop(browser, show):
 def test_the_page_scrolls_though_a_list_lies_under_the_pointer(browser, show):
     rows = "".join(f"<p>Row {n}" for n in range(200))
     show(
-        f"<div style='height:780px;margin-left:300px;overflow:auto'>{rows}</div><div style='height:300px'></div>Footer"
+        f"<div style='height:780px;margin-left:300px;overflow:auto'>{rows}</div><div"
+        " style='height:300px'></div>Footer"
     )
     assert "Footer" in browser.do("scroll", value="down").text
 
@@ -182,8 +217,10 @@ def test_upload(browser, show, label):
     (browser.folder / "a b.txt").write_text("content")
     show(
         SAY
-        + """<script>const read = async (input) => say(`got ${await input.files[0].text()}`)</script>
-        <input type=file aria-label=Photo onchange='read(this)'><input type=file hidden id=f onchange='read(this)'>
+        + """<script>const read = async (input) =>
+        say(`got ${await input.files[0].text()}`)</script>
+        <input type=file aria-label=Photo onchange='read(this)'><input type=file hidden id=f
+        onchange='read(this)'>
         <button onclick='f.click()'>Attach</button>"""
     )
     assert "upload" in browser.do("tap", label=label).text
@@ -201,8 +238,8 @@ def test_downloads_overwrite_nothing(browser, show, site):
 
 def test_alerts(browser, show):
     show(
-        SAY
-        + "<button onclick='alert(`Hello`); say(JSON.stringify([confirm(`Sure?`), prompt(`Name?`)]))'>Ask</button>"
+        SAY + "<button onclick='alert(`Hello`); "
+        "say(JSON.stringify([confirm(`Sure?`), prompt(`Name?`)]))'>Ask</button>"
     )
     assert "Hello" in browser.do("tap", label="Ask").text
     assert browser.look(image=True).image
@@ -217,7 +254,8 @@ def test_alerts(browser, show):
 
 def test_leaving_a_page_that_objects(browser, show, site):
     show(
-        f"<a href={site.page('Elsewhere')}>Go</a><script>onbeforeunload = (e) => e.preventDefault()</script>"
+        f"<a href={site.page('Elsewhere')}>Go</a>"
+        "<script>onbeforeunload = (e) => e.preventDefault()</script>"
     )
     browser.do({"action": "tap", "label": "Go"}, {"action": "tap", "label": "Stay", "expect": "Go"})
     browser.do("tap", label="Go")

@@ -81,7 +81,8 @@ def test_a_new_tab_is_followed(browser, show, site, opener):
 def test_sites_are_apps(own, site):
     url = site.page(
         """<body><script>localStorage.n = +(localStorage.n ?? 0) + 1;
-        document.write(`Visit ${localStorage.n} ${document.cookie || 'fresh'}`); document.cookie = 'known=1'</script>"""
+        document.write(`Visit ${localStorage.n} ${document.cookie || 'fresh'}`);
+        document.cookie = 'known=1'</script>"""
     )
     own.do("stop", value=url)
     assert "Visit 1 fresh" in own.do("launch", value=url).text
@@ -99,7 +100,8 @@ def test_settings(own, site):
             matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
             (await navigator.permissions.query({name: 'camera'})).state, navigator.onLine].join(' ');
         setInterval(tell, 60)</script>
-        <button onclick='navigator.geolocation.getCurrentPosition((p) => textContent = `At ${p.coords.latitude}`)'>Locate</button>"""
+        <button onclick='navigator.geolocation.getCurrentPosition((p) =>
+        textContent = `At ${p.coords.latitude}`)'>Locate</button>"""
     own.do("open", value=site.page(page), expect="1280x800 light")
     own.do("set", value="size=390x844", expect="390x844")
     assert own.look().screen.size == (390, 844)

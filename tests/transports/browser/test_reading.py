@@ -32,7 +32,8 @@ def test_leaves_out_what_nobody_can_see(show):
     text = show(
         """Shown <p hidden>A1<p style='visibility:hidden'>A2<p style='opacity:0'>A3</p>
         <div style='height:0;overflow:hidden'><button>A4</button></div>
-        <details><summary>More</summary>A5</details><a href=# style='position:absolute;left:-9999px'>A6</a>"""
+        <details><summary>More</summary>A5</details><a href=#
+        style='position:absolute;left:-9999px'>A6</a>"""
     )
     assert "Shown" in text and "More" in text
     assert not [n for n in range(1, 7) if f"A{n}" in text]
@@ -70,7 +71,8 @@ def test_shadow_roots(browser, show, mode):
         outer.innerHTML = '<slot></slot><div></div>';
         const inner = outer.lastChild.attachShadow({{mode: '{mode}'}});
         inner.innerHTML = '<span>Deep</span> <input placeholder=Name>';
-        inner.firstChild.addEventListener('click', (e) => e.target.textContent = inner.lastChild.value + '!');
+        inner.firstChild.addEventListener('click', (e) =>
+        e.target.textContent = inner.lastChild.value + '!');
         </script>"""
     )
     assert "Deep" in controls(browser)
@@ -89,7 +91,8 @@ def test_frames_of_any_origin_at_any_depth(browser, show, site):
     text = show(
         f"""<iframe sandbox srcdoc='No scripts'></iframe><iframe id=made></iframe>
         <script>made.contentDocument.write('Written')</script>
-        <iframe src={site.other}/middle width=500 height=300 style='transform:scale(.8);border:9px solid'></iframe>"""
+        <iframe src={site.other}/middle width=500 height=300
+        style='transform:scale(.8);border:9px solid'></iframe>"""
     )
     assert "No scripts" in text and "Written" in text and "Middle" in text
     assert "4242" in browser.do("type", label="Card", value="4242").text
@@ -135,9 +138,20 @@ def test_a_link_in_a_label_keeps_its_words(browser, show):
     assert {"I accept the terms", "terms"} <= set(controls(browser))
 
 
+def test_a_component_kits_drop_down_is_one_control(browser, show):
+    show(
+        """<div id=name>Fruit</div><div onclick=''>
+        <div id=box role=combobox aria-labelledby='name box'>Apple</div>
+        <input aria-hidden=true value=a style='opacity:0;pointer-events:none'>
+        <svg width=9 height=9 style='cursor:pointer;pointer-events:none'></svg></div>"""
+    )
+    assert {name: one.value for name, one in controls(browser).items()} == {"Fruit": "Apple"}
+
+
 def test_a_password_is_never_shown(browser, show):
     show(
-        "<input id=p type=password placeholder=Password><button onclick='p.type=`text`'>Show</button>"
+        "<input id=p type=password placeholder=Password><button"
+        " onclick='p.type=`text`'>Show</button>"
     )
     answers = [
         browser.do("type", label="Password", value="hunter2-xyzzy"),
@@ -150,14 +164,27 @@ def test_a_password_is_never_shown(browser, show):
 
 def test_a_modal_dialog_hides_the_page(browser, show):
     text = show(
-        "<button>Behind</button><dialog id=d>Sure?<button>Yes</button></dialog><script>d.showModal()</script>"
+        "<button>Behind</button><dialog id=d>Sure?<button>Yes</button></dialog>"
+        "<script>d.showModal()</script>"
     )
     assert "Yes" in text and "Behind" not in text
 
 
+def test_so_does_a_backdrop_but_not_an_app_that_fills_the_window(browser, show):
+    text = show(
+        """<div style='position:fixed;inset:0;background:white'>Inbox <button>Behind</button></div>
+        <div id=veil style='position:fixed;inset:0;background:#0008'></div>
+        <p style='position:fixed;top:40%'>Sure? <button onclick='veil.remove()'>Yes</button>"""
+    )
+    assert "Sure?" in text and "dialog" in text and "Behind" not in text and "Inbox" not in text
+    assert not browser.do("tap", label="Behind", check=False).ok
+    browser.do("tap", label="Yes", expect="Behind", gone="dialog")
+
+
 def test_a_page_that_breaks_the_built_ins_is_still_read(show):
     text = show(
-        "<button>Fine \ufffd</button><p id=p></p><script>p.textContent = 'Half \\ud83d'; console.log('\\ud83d');"
+        "<button>Fine \ufffd</button><p id=p></p><script>p.textContent = 'Half \\ud83d'; "
+        "console.log('\\ud83d');"
         "JSON.stringify = Array.from = getComputedStyle = Element.prototype.getBoundingClientRect = null</script>"
     )
     assert "Fine" in text and "Half" in text

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,6 +26,7 @@ from opposable.transports.browser.tab import Tab
 
 Spot = tuple[float, float]
 _BUTTONS = {"none": 0, "left": 1, "right": 2}
+_HOVER_SECS = 0.3
 _DRAG_MOVES = 8
 _SLIDER_PRESSES = 1000
 
@@ -167,10 +169,10 @@ class Hands:
         return False
 
     def _click(self, point: Point, node: Node | None, button: str = "left", count: int = 1) -> None:
-        # The pointer's own arrival can move things. Then the page got no press, and we aim again.
+        # If the page moves under a press, it gets none of it, and so we may aim again.
         for _ in range(2):
-            spot = self._aim(point, node, presses=True)
-            self._send([_mouse("mouseMoved", spot), *_press(spot, button, 1)])
+            spot = self._arrive(point, node)
+            self._send(_press(spot, button, 1))
             if not self._missed(node):
                 for click in range(2, count + 1):
                     self._send(_press(spot, button, click))
@@ -179,7 +181,20 @@ class Hands:
             "It moved away just as it was pressed, so the press was held back.", "Try again."
         )
 
-    def _aim(self, point: Point, node: Node | None, presses: bool) -> Spot:
+    def _arrive(self, point: Point, node: Node | None) -> Spot:
+        """The pointer's coming can move things: a hover image has no size until it has loaded."""
+        spot = self._aim(point, node, presses=False)
+        self._send([_mouse("mouseMoved", spot)])
+        deadline = time.monotonic() + _HOVER_SECS
+        while True:
+            try:
+                return self._aim(spot, node, presses=True)
+            except Refused:
+                if time.monotonic() > deadline:
+                    raise
+            self._halted.wait(0.02)
+
+    def _aim(self, point: Spot, node: Node | None, presses: bool) -> Spot:
         if not node or not node.handle:
             return point
         place = self._place(node)

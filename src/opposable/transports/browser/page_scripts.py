@@ -15,6 +15,7 @@ _READER = (
     "cover",
     "viewport",
     "controls",
+    "modals",
     "nodes",
     "read",
     "act",

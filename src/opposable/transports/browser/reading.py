@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opposable.core.errors import UsageError
 from opposable.core.geometry import Size
 from opposable.core.tree import Node
 from opposable.transports.browser.cdp import Rejected, Unanswered
@@ -71,6 +72,21 @@ class Reading:
         name, _, number = node.handle.partition(".")
         found = self._places.get(name)
         return found and replace(found, number=int(number))
+
+    def matching(self, selector: str) -> list[str]:
+        """The handles of what a CSS selector picks, in every frame that was read."""
+        handles: list[str] = []
+        for name, place in self._places.items():
+            numbers = self.tab.run(place.document, "matching", selector)
+            if numbers is None:
+                raise UsageError(
+                    f"{selector!r} is not a CSS selector.", "Write it like #cart .row."
+                )
+            handles += (f"{name}.{number}" for number in numbers)
+        return handles
+
+    def theme(self) -> str:
+        return str(self.tab.run(next(iter(self._places.values())).document, "theme"))
 
     def _read(self, place: Place) -> Page:
         self._places[place.document.name] = place

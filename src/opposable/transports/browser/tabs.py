@@ -9,7 +9,7 @@ from opposable.core.errors import Disconnected
 from opposable.core.records import Event, Happening, Request
 from opposable.core.tree import App
 from opposable.transports.browser import console
-from opposable.transports.browser.cdp import DEADLINE, Connection, Json
+from opposable.transports.browser.cdp import DEADLINE, Connection, Json, Unanswered
 from opposable.transports.browser.downloads import Downloads
 from opposable.transports.browser.links import Link
 from opposable.transports.browser.tab import HUNG, Tab
@@ -124,6 +124,15 @@ class Tabs:
             title += f" ({titles.count(title)})" * (titles.count(title) > 1)
             apps[target] = App(origin(page["url"]), title=title, url=page["url"])
         return {target: apps[target] for target in pages}
+
+    def check_pulse(self) -> None:
+        """A page that hangs can be reloaded, but a browser that hangs has to be started again."""
+        try:
+            self.cdp.result(self.cdp.post("Browser.getVersion"), HUNG)
+        except Unanswered:
+            raise Disconnected(
+                "The browser has frozen.", "The next call starts it again."
+            ) from None
 
     def others(self) -> tuple[str, ...]:
         if len(self._pages) < 2:

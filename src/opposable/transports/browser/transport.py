@@ -179,6 +179,8 @@ class BrowserTransport(Transport):
             windows: tuple[Node, ...] = self._tree.windows if same else ()
             kept = tuple(window for window in windows if window.role is Role.WINDOW)
             return Tree(kept or (_notice("Loading", size),), size, app, remarks=(_LOADING,))
+        if tab.hung:
+            self._tabs.check_pulse()
         notice, remark = ("Crashed", _CRASHED) if tab.crashed else ("Not responding", _HUNG)
         return Tree((_notice(notice, size),), size, app, remarks=(remark,))
 
@@ -276,6 +278,10 @@ class BrowserTransport(Transport):
         tabs = self._tabs
         if topic is Topic.CLIPBOARD:
             return [surroundings.clipboard(tabs)]
+        if topic is Topic.CSS:
+            return Reading(tabs.front(), everything=False).matching(about)
+        if topic is Topic.THEME:
+            return [Reading(tabs.front(), everything=False).theme()]
         pages = [f"{app.title} {app.url[:200]}" for app in tabs.listed().values()]
         with tabs.cdp.changed:
             lines = {
@@ -283,8 +289,10 @@ class BrowserTransport(Transport):
                 Topic.APP: pages if about else pages[-1:],
                 Topic.LOGS: list(tabs.logs),
                 Topic.CRASHES: list(tabs.crashes),
-            }[topic]
-        return [line for line in lines if about.casefold() in line.casefold()]
+            }
+        if topic not in lines:
+            raise Unsupported(f"A browser can't be asked for its {topic}.")
+        return [line for line in lines[topic] if about.casefold() in line.casefold()]
 
     def halt(self) -> None:
         super().halt()

@@ -26,9 +26,14 @@ function guard(event) {
     dropDown = null;
     if (aimed && !aimed.pressed && performance.now() < aimed.until) {
       aimed.pressed = true;
-      aimed.missed = !takesClick(elementAt(event.clientX, event.clientY), aimed.element);
+      const [target] = event.composedPath(); // which stops at a closed root
+      const hit = shadowOf(target) ? elementAt(event.clientX, event.clientY) : target;
+      aimed.missed = !takesClick(hit, aimed.element);
     } else aimed = null;
   }
+  // The browser's own menu would stay open, out of our reach.
+  if (aimed && event.type === "contextmenu")
+    addEventListener(event.type, (late) => late.preventDefault(), { once: true });
   if (aimed?.missed) {
     event.stopImmediatePropagation();
     // Cancelling `pointerdown` would spare `mousedown`, and only that can keep the focus in place.
@@ -49,9 +54,10 @@ const withElement =
     return element?.isConnected ? action(element, ...rest) : GONE;
   };
 
-// Where to press, which is at (x, y) unless the element has moved from under it.
+// Where to press, which is at (x, y) unless the element has moved from under it. It is asked before
+// the pointer comes and again before it `presses`, by when hovering may have added words to the row.
 const aim = withElement((element, x, y, presses) => {
-  if (said.has(element) && said.get(element) !== sayingOf(element)) {
+  if (!presses && !saysTheSame(element)) {
     return { cause: "Its text or its row changed a moment ago.", cure: LOOK };
   }
   focusBefore = focusedElement();
@@ -236,6 +242,20 @@ function fileInput(number) {
   );
 }
 
+// The numbers of the elements that a CSS selector picks, and null if it is not one.
+function matching(selector) {
+  try {
+    const found = [...roots].flatMap((root) => [...root.querySelectorAll(selector)]);
+    for (const element of found) picked.add(element);
+    changed();
+    return found.map(numberOf);
+  } catch {
+    return null;
+  }
+}
+
+const theme = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+
 listen();
 globalThis.opposable = {
   read,
@@ -254,4 +274,6 @@ globalThis.opposable = {
   closeChoices,
   sliderValue,
   fileInput,
+  matching,
+  theme,
 };

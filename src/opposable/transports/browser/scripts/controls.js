@@ -15,6 +15,7 @@ function repeats(element) {
 function reacts(node, style, at, within, port) {
   const { element } = node;
   if (element.matches("html, body, dialog, [role$=dialog]")) return;
+  if (style.pointerEvents === "none") return;
   const pointed = /pointer|grab|move/.test(style.cursor) && style.cursor !== at.cursor;
   const draggable = element.getAttribute("draggable") === "true";
   if (at.control && CONTROLS.has(at.control.role) && node.box.join() === at.control.box.join())
@@ -36,30 +37,29 @@ function reacts(node, style, at, within, port) {
 
 // A control that holds nothing but another is one control, such as a tab and its link.
 function unwrap(node) {
-  const [inner] = node.children;
-  const onlyControls = (parent) =>
-    parent.children?.length &&
-    parent.children.every((child) => child.control || onlyControls(child));
-  const filled = areaOf(inner.box) > areaOf(node.box) / 2;
-  if (node.clickable) {
-    // A card may do something of its own, though all that it shows are other controls.
-    node.control = !(
-      onlyControls(node) &&
-      (filled || node.delegated || node.children.length === 1)
+  const [inner, second] = node.children;
+  const parts = (parent) =>
+    parent.children.flatMap((child) =>
+      !child.control && child.children?.length ? parts(child) : child,
     );
-  } else if (
-    node.children.length === 1 &&
-    inner.control &&
-    (inner.role === "link" || inner.clickable)
-  ) {
+  if (!node.clickable) {
+    if (second || !inner.control || !(inner.role === "link" || inner.clickable)) return;
     Object.assign(node, { box: inner.box, children: inner.children ?? [] });
     inner.control = false;
+    return;
   }
+  const all = parts(node).filter((part) => part.control || part.role === "text");
+  if (!all.length || !all.every((part) => part.control)) return;
+  // A card may do something of its own, though all that it shows are other controls. The frame
+  // around a field only focuses it.
+  const framed = all.some((part) => part.role === "field" || part.role === "select");
+  const filled = all.reduce((sum, part) => sum + areaOf(part.box), 0) > areaOf(node.box) / 2;
+  node.control = !(node.delegated || all.length === 1 || framed || filled);
 }
 
-function isDialog(element, box, { modal, overlays, port }) {
-  if (element === modal) return true;
-  if (element.getAttribute("aria-modal") !== "true" || !overlap(box, port)) return false;
-  // Banners claim to be modal, too. One that is has something over the rest of the page.
-  return overlays.some(([, area]) => areaOf(meet(area, port)) > 0.9 * areaOf(port));
-}
+// Component kits keep a real field, for forms to send, under the one that they draw.
+const isDecoy = (element, style) =>
+  isFormField(element) &&
+  style.opacity === "0" &&
+  style.pointerEvents === "none" &&
+  element.ariaHidden === "true";

@@ -38,6 +38,7 @@ function exposed(element, box, covers) {
 function takesClick(hit, element) {
   if (reaches(hit, element)) return true;
   if (!hit || isInteractive(hit, element)) return false;
+  if (element.type === "range" && hit === parentOf(element)) return true; // its drawn thumb
   const passive =
     element.matches(":disabled") || getComputedStyle(element).pointerEvents === "none";
   if (holds(hit, element)) return passive && areaOf(boxOf(hit)) < (innerWidth * innerHeight) / 2;

@@ -5,6 +5,7 @@ const HOSTS = /-|^(div|span|section|article|aside|header|footer|main|nav|p|block
 const numbers = new WeakMap();
 const numbered = new Map(); // number to WeakRef
 const forget = new FinalizationRegistry((number) => numbered.delete(number));
+const picked = new WeakSet(); // by a CSS selector, and so listed even if they mean nothing
 let lastNumber = 0;
 
 const elementOf = (number) => (number ? numbered.get(number)?.deref() : document.documentElement);

@@ -84,7 +84,9 @@ const isSpeck = (box) => box[2] - box[0] <= 2 || box[3] - box[1] <= 2;
 
 // Kept for screen readers alone.
 const isSpoken = (box, style) =>
-  style.position === "absolute" && style.overflowX !== "visible" && isSpeck(box) && !isEmpty(box);
+  style.position === "absolute" &&
+  (style.clip === "rect(0px, 0px, 0px, 0px)" ||
+    (style.overflowX !== "visible" && isSpeck(box) && !isEmpty(box)));
 
 // Many a label has no `for`, and simply stands before its field. A toggle's label follows it.
 function fieldOf(label) {
@@ -113,7 +115,9 @@ function wordsOf(node, spokenToo = true) {
 
 function ariaName(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const named = ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
+  const named = ids
+    .map((id) => element.getRootNode().getElementById(id))
+    .filter((node) => node && (node !== element || ids.length === 1));
   return (
     tidy(named.map((node) => wordsOf(node)).join(" ")) || tidy(element.getAttribute("aria-label"))
   );
@@ -167,9 +171,11 @@ function guessName(element) {
   return "";
 }
 
+const MADE_UP = /[:«]r\w+[:»]|_r_\w+_/i; // React's `useId`, which differs from build to build
+
 const idOf = (element) =>
+  (!MADE_UP.test(element.getAttribute("id")) && element.getAttribute("id")) ||
   element.getAttribute("data-testid") ||
-  element.getAttribute("id") ||
   (isFormField(element) && element.getAttribute("name")) ||
   "";
 

@@ -11,6 +11,26 @@ function sayingOf(element, rows = new Map()) {
   return `${element.getAttribute("aria-label")} ${text}`;
 }
 
+const withoutDigits = (text) => text.replace(/\d+/g, "0");
+
+function noteSayings(elements) {
+  const [rows, before] = [new Map(), said];
+  said = new WeakMap();
+  for (const element of elements) {
+    const [text, old] = [sayingOf(element, rows), before.get(element)];
+    const ticks = !!old && old.text !== text && withoutDigits(old.text) === withoutDigits(text);
+    said.set(element, { text, ticks });
+  }
+}
+
+// A stopwatch in the row has moved on since any reading.
+function saysTheSame(element) {
+  const [old, text] = [said.get(element), sayingOf(element)];
+  return (
+    !old || old.text === text || (old.ticks && withoutDigits(old.text) === withoutDigits(text))
+  );
+}
+
 function finish(node, scene) {
   const { view, focused, stoodInFor } = scene;
   const { role, element, control } = node;

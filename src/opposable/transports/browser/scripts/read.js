@@ -123,10 +123,11 @@ function read(view, everything) {
       at = { ...at, clip, reach: position === "fixed" ? clip : reach };
     }
 
+    if (isDecoy(element, style)) return;
     const role = roleOf(element, style);
     const small = isSpeck(box);
     // Text kept for screen readers alone names the control around it.
-    if (isSpoken(box, style)) {
+    if (isSpoken(box, style) && (small || role !== "slider")) {
       if (at.control && !isFormField(element)) at.control.spoken ||= tidy(element.textContent);
       return;
     }
@@ -140,7 +141,7 @@ function read(view, everything) {
     if (!visible) node.role = "group";
     else if (FRAMES.has(tag) && element.contentWindow) return visitFrame(node, box, style, out);
     else if (CONTROLS.has(role)) node.control = !(small && isFormField(element));
-    else if (tag === "label" && fieldOf(element)) standIn(node, within);
+    else if (tag === "label" && fieldOf(element)) standIn(node, at, within);
     else if (isDialog(element, box, scene)) node.role = "dialog";
     else reacts(node, style, at, within, port);
     if (CONTROLS.has(node.role) && !node.control) return;
@@ -149,7 +150,10 @@ function read(view, everything) {
 
     const inline = display === "inline" || display === "contents";
     const plain = node.role === "group" && !node.control && !beyond;
-    if ((plain && inline && tag !== "text" && tag !== "a") || at.depth > DEEPEST) {
+    if (
+      (plain && inline && !picked.has(element) && tag !== "text" && tag !== "a") ||
+      at.depth > DEEPEST
+    ) {
       if (!plain && visible) {
         close(out);
         out.push(node);
@@ -167,7 +171,9 @@ function read(view, everything) {
     node.children = children;
     if (node.control && children.length && !node.field) unwrap(node);
     if (node.role === "image" && children.length) node.role = "group";
-    const named = visible && (idOf(element) || (!children.length && descriptionOf(element)));
+    const named =
+      visible &&
+      (picked.has(element) || idOf(element) || (!children.length && descriptionOf(element)));
     const means = node.control || (visible && (leaf || beyond || named || node.role === "dialog"));
     if (!children.length && !means) return inline || close(out);
     close(out);
@@ -195,18 +201,18 @@ function read(view, everything) {
   }
 
   // A label's words are its field's name. If the field is hidden, the label is what people click.
-  function standIn(node, within) {
+  function standIn(node, at, within) {
     const field = fieldOf(node.element);
     const box = boxOf(field);
     const style = getComputedStyle(field);
     const role = roleOf(field, style);
-    const drawn = !isSpeck(box) && style.visibility === "visible" && style.clip === "auto";
-    if (
-      drawn &&
-      kept(box, within) &&
-      (style.opacity !== "0" || takesClick(topAt(...centreOf(box)), field))
-    ) {
-      within.named = isFormField(field);
+    const drawn =
+      !isSpeck(box) &&
+      style.visibility === "visible" &&
+      style.clip === "auto" &&
+      style.opacity !== "0";
+    if (drawn) {
+      within.named = isFormField(field) && kept(box, at);
     } else if (node.element.control && (TOGGLES.has(role) || role === "file")) {
       if (!stoodInFor.has(field)) Object.assign(node, { role, control: true, field });
       stoodInFor.add(field);
@@ -232,14 +238,14 @@ function read(view, everything) {
       },
     });
     close(out);
-    out.push({ ...node, role: "group", frame: true });
+    const covered = over.some((area) => areaOf(meet(area, node.box)) === areaOf(node.box));
+    out.push({ ...node, role: "group", frame: true, covered });
   }
 
   const children = [];
   if (document.documentElement) visit(document.documentElement, top, children);
-  const rows = new Map();
   const controls = made.filter((node) => node.control);
-  said = new WeakMap(controls.map(({ element }) => [element, sayingOf(element, rows)]));
+  noteSayings(controls.map((node) => node.element));
   const page = {
     role: "group",
     box: isEmpty(port) ? [0, 0, innerWidth, innerHeight] : port,
@@ -252,7 +258,7 @@ function read(view, everything) {
   const beyond = pageBeyond();
   Object.assign(root, { handle: `${view.name}.0`, scrollable: !!beyond, beyond });
   return JSON.stringify({
-    root,
+    root: everything ? root : withVeil(root, controls, scene),
     frames,
     size: [innerWidth, innerHeight],
     title: tidy(document.title),

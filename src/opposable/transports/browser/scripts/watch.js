@@ -96,7 +96,7 @@ function animating() {
       const started = animation.startTime ?? performance.now();
       if (animation.playState !== "running" || !(end <= LONGEST_ANIMATION)) return false;
       if (started < lastInput - 50 || started > lastInput + LONGEST_ANIMATION) return false;
-      return moves(animation);
+      return moves(animation) && !isRipple(animation.effect.target);
     }),
   );
 }
@@ -113,6 +113,12 @@ const moves = (animation) =>
           ),
       ),
     );
+
+const isRipple = (target) =>
+  !!target &&
+  !target.textContent &&
+  !target.querySelector("input, img, svg") &&
+  getComputedStyle(target).pointerEvents === "none";
 
 function busy() {
   const now = performance.now();
