@@ -134,7 +134,9 @@ class Gestures(Backend):
         view = node.bounds if node else Rect(0, 0, 1000, 1000)
         right = _notches(across / self.notch(view.width))
         down = _notches(along / self.notch(view.height))
-        if node and down and any(map(_takes_the_wheel, node.walk())):
+        if node is None:  # the ends of a stroke across a window lie on its bars
+            start = Point((start.x + end.x) // 2, (start.y + end.y) // 2)
+        elif down and any(map(_takes_the_wheel, node.walk())):
             start = Point(node.bounds.right - 3, start.y)  # the scroll bar: no value changes there
         self.wheel(start, right, down)
 
