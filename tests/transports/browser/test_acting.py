@@ -133,7 +133,8 @@ def test_a_control_under_a_sticky_header_is_brought_out(browser, show):
 )
 def test_text_arrives_exactly(browser, show, site, field, text):
     show(
-        f"{field}<button onclick='fetch(`/text`, {{method: `POST`, body: f.value ?? f.innerText}})'>Send</button>"
+        f"{field}<button onclick='fetch(`/text`, {{method: `POST`, "
+        "body: f.value ?? f.innerText})'>Send</button>"
     )
     site.route("/text")
     browser.do(
@@ -186,7 +187,8 @@ def test_sliders(browser, show):
         SAY
         + """<input type=range aria-label=Volume oninput='say(`got ${value}`)'>
         <div role=slider tabindex=0 aria-label=Stars aria-valuenow=1 style='height:20px'
-        onkeydown='ariaValueNow = Math.min(5, +ariaValueNow + (event.key == `ArrowRight` ? 1 : -1))'></div>"""
+        onkeydown='ariaValueNow = Math.min(5,
+            +ariaValueNow + (event.key == `ArrowRight` ? 1 : -1))'></div>"""
     )
     browser.do("select", label="Volume", value="73", expect="got 73")
     assert "4" in browser.do("select", label="Stars", value="4").text

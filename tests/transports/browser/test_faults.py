@@ -33,6 +33,15 @@ def test_a_hung_page(browser, show):
     assert "Freeze" in browser.do("press", value="reload").text
 
 
+def test_a_server_that_never_answers(browser, show, site):
+    site.route("/never", delay=60)
+    show("Here<script>setTimeout(() => location = '/never', 1200)</script>")
+    eventually(lambda: "still loading" in browser.look().text)
+    answer = browser.do("press", value="escape").text
+    assert "Here" in browser.look().text and "still changing" not in answer
+    assert "still loading" not in browser.look().text
+
+
 def test_a_crashed_tab_and_a_crashed_browser(own, home, site):
     url = site.page("<button>Alive</button>")
     own.do("open", value=url)

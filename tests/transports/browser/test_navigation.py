@@ -98,7 +98,8 @@ def test_settings(own, site):
     page = """<p id=out></p><input placeholder=Pad><script>
         const tell = async () => out.textContent = [`${innerWidth}x${innerHeight}`,
             matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light',
-            (await navigator.permissions.query({name: 'camera'})).state, navigator.onLine].join(' ');
+            (await navigator.permissions.query({name: 'camera'})).state,
+            navigator.onLine].join(' ');
         setInterval(tell, 60)</script>
         <button onclick='navigator.geolocation.getCurrentPosition((p) =>
         textContent = `At ${p.coords.latitude}`)'>Locate</button>"""

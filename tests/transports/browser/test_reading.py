@@ -2,6 +2,8 @@
 
 import pytest
 
+from opposable.core.errors import UsageError
+
 
 def controls(browser):
     return {one.label: one for one in browser.look().screen.elements if one.number}
@@ -113,7 +115,8 @@ def test_whatever_reacts_to_a_click_is_a_control(browser, show):
     show(
         """<div id=a>Listener</div><div style='cursor:pointer'><b>Pointer</b></div><div>Plain</div>
         <ul id=list><li>First<li>Second</ul><svg><text id=s y=20>Drawn</text></svg>
-        <script>for (const one of [a, list, s, document.body]) one.addEventListener('click', () => {})</script>"""
+        <script>for (const one of [a, list, s, document.body])
+            one.addEventListener('click', () => {})</script>"""
     )
     assert set(controls(browser)) == {"Listener", "Pointer", "First", "Second", "Drawn"}
 
@@ -122,7 +125,8 @@ def test_icons_get_the_best_name_there_is(browser, show):
     show(
         """<style>button{width:40px;height:40px}</style><button aria-label=Close></button>
         <button><i class='fa-solid fa-trash'></i></button><button title=Share></button>
-        <button><span style='position:absolute;width:1px;height:1px;overflow:hidden'>Menu</span></button>"""
+        <button><span style='position:absolute;width:1px;height:1px;overflow:hidden'>
+        Menu</span></button>"""
     )
     assert {label.lower() for label in controls(browser)} == {"close", "trash", "share", "menu"}
 
@@ -185,7 +189,8 @@ def test_a_page_that_breaks_the_built_ins_is_still_read(show):
     text = show(
         "<button>Fine \ufffd</button><p id=p></p><script>p.textContent = 'Half \\ud83d'; "
         "console.log('\\ud83d');"
-        "JSON.stringify = Array.from = getComputedStyle = Element.prototype.getBoundingClientRect = null</script>"
+        "JSON.stringify = Array.from = getComputedStyle = "
+        "Element.prototype.getBoundingClientRect = null</script>"
     )
     assert "Fine" in text and "Half" in text
 
@@ -199,8 +204,18 @@ def test_a_forms_fields_may_have_any_name(show):
     )
 
 
+def test_css_selectors_reach_plain_text(browser, show):
+    show("<p>Total: <span class=sum>12</span></p>")
+    assert len(browser.client.state("css", ".sum", "browser")) == 1
+    assert "12" in [one.label for one in browser.look().screen.elements]
+    with pytest.raises(UsageError, match="not a CSS selector"):
+        browser.client.state("css", "p[", "browser")
+
+
 def test_deep_nesting(show):
-    script = "let at = document.body; for (let n = 0; n < 900; n++) at = at.appendChild(document.createElement('div')), at.id = n;"
+    script = """let at = document.body;
+        for (let n = 0; n < 900; n++)
+            at = at.appendChild(document.createElement('div')), at.id = n;"""
     assert "Bottom" in show(
         f"<body><script>{script} at.innerHTML = '<button>Bottom</button>'</script>"
     )
