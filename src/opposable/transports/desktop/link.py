@@ -10,14 +10,14 @@ from concurrent.futures import Future
 from typing import Any
 
 from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown
-from opposable.core.program import module_command
+from opposable.core.program import bundle_env, module_command
 
 
 def start_module(module: str, env: Mapping[str, str], *arguments: str) -> "subprocess.Popen[bytes]":
     """One of our own modules as a process, which ends when its stdin closes."""
     return subprocess.Popen(
         module_command(module, *arguments),
-        env=env,
+        env={**env, **bundle_env()},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
