@@ -45,8 +45,10 @@ def test_a_wrong_setting_is_named(home, settings, words):
 def test_a_claim_that_the_screen_belies_exits_1(home):
     with scripted("The order is placed.") as model:
         configure(home, model=model.config)
-        done = run("run", "Buy", "-d", "practice", "--expect", "Order placed")
-    assert done.returncode == 1
+        done = run("run", "Buy", "-d", "practice", "--expect", "Order placed", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["outcome"], report["steps"]) == (1, "failed", 1)
+    assert report["run"] == last_run()[0].id
     assert "'Order placed' is not on the screen" in done.stderr
     assert last_run()[0].outcome == "failed"
 

@@ -22,6 +22,11 @@ class Tools:
         except OpposableError as error:
             return Result(str(error), failed=True)
 
+    def idle(self):
+        """Lets the servers' tasks hear what has happened meanwhile."""
+        for _ in range(30):
+            self.run(asyncio.sleep(0.001))
+
     def find(self, name):
         return find_tool(self.registry.tools(self._client), name)
 

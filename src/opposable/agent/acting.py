@@ -19,6 +19,7 @@ from opposable.tools.registry import find_tool, read_arguments
 from opposable.tools.tool import Call, Result, Tool
 
 _LONGEST_REASON = 600
+_LONGEST_RESULT = MAX_RESULT + 200  # so that what a tool has clipped is not clipped again
 _CUT = "Your reply hit its length limit, so this call was not run. Send less at once."
 
 
@@ -93,9 +94,6 @@ class Act:
         if tool.name != "do":
             console.step(headline(self._task.masker.text(title_of(tool, call.arguments))))
         result = await tool.run(replace(call, progress=progress))
-        # The host bounds screens itself, and says how to get the rest.
-        return (
-            result
-            if result.device
-            else replace(result, text=clipped(result.text, MAX_RESULT + 200))
-        )
+        if result.device:  # the host bounds screens itself, and says how to get the rest
+            return result
+        return replace(result, text=clipped(result.text, _LONGEST_RESULT))

@@ -20,8 +20,8 @@ _CHOICES = {"y": "yes", "yes": "yes", "a": "always", "always": "always"}
 class Console:
     """Answers go to stdout and the rest to stderr. Unless `live`, nothing streams."""
 
-    def __init__(self, live: bool = False, quiet: bool = False) -> None:
-        self._live, self._quiet = live, quiet
+    def __init__(self, live: bool = False, quiet: bool = False, answers: bool = True) -> None:
+        self._live, self._quiet, self._answers = live, quiet, answers
         self._midline = False
 
     @property
@@ -41,7 +41,7 @@ class Console:
 
     def answer(self, text: str) -> None:
         self.end_line()
-        if not self._live:
+        if self._answers and not self._live:
             click.echo(_visible(text.replace("\r", "")))
 
     def reason(self, text: str, streamed: bool) -> None:

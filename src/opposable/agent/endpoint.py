@@ -111,7 +111,8 @@ class Endpoint:
             )
             async with stream:
                 if stream.response.headers.get("content-type", "").startswith("application/json"):
-                    return console.stream(reply.add(json.loads(await stream.response.aread())))
+                    console.stream(reply.add(json.loads(await stream.response.aread())))
+                    return
                 async for chunk in stream:
                     before = reply.length
                     console.stream(reply.add(chunk))

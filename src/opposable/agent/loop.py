@@ -77,10 +77,9 @@ class Agent:
         """Shows the model that device's whole screen, so that later diffs have their ground."""
         look = next((tool for tool in self._tools if tool.name == "look"), None)
         if look and device:
+            call = Call({"device": device, "image": bool(self._endpoint.sees)})
             try:
-                screen = await look.run(
-                    Call({"device": device, "image": bool(self._endpoint.sees)})
-                )
+                screen = await look.run(call)
             except OpposableError as error:
                 task.console.warn(str(error))
                 screen = Result(str(error), failed=True)

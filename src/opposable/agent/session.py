@@ -6,6 +6,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from opposable.agent.approval import Approval
 from opposable.agent.console import Console
 from opposable.agent.endings import Ended, GaveUp
@@ -25,10 +27,19 @@ if TYPE_CHECKING:
 EXPECT_SECS = 2  # the screen has settled already
 
 
+class Report(Struct, frozen=True):
+    run: int
+    outcome: Outcome
+    answer: str  # or why there is none
+    steps: int
+    tokens: int
+
+
 class Session:
     """`connect` reads the config as it then is."""
 
     def __init__(self, connect: Callable[[], Client], console: Console, trust: bool) -> None:
+        self.report: Report | None = None  # on the last task, however it ended
         self._connect, self._console = connect, console
         self._approval = Approval(console, trust)
         self._histories: dict[str, History] = {}
@@ -87,6 +98,7 @@ class Session:
             summary = error.cause
             raise
         finally:
+            self.report = Report(client.run, outcome, summary, task.steps, task.tokens)
             with suppress(OpposableError):
                 await asyncio.to_thread(client.end_run, outcome, summary, task.tokens)
 

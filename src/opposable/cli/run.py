@@ -12,20 +12,24 @@ from opposable.cli.agent_options import connector, run_tidily, trust_option
 @click.argument("goal", nargs=-1, required=True)
 @click.option("--expect", default="", metavar="TEXT", help="Fail unless this shows at the end.")
 @trust_option
+@options.json_option
 @options.common
-def command(goal: tuple[str, ...], expect: str, trust: bool) -> None:
+def command(goal: tuple[str, ...], expect: str, trust: bool, as_json: bool) -> None:
     """Have the agent reach GOAL, with screens, files, the shell and your MCP servers.
 
     Exits 1 if the model gives up, a limit is hit, or the expected text is not on the screen.
     """
     if not (words := " ".join(goal).strip()):
         raise click.UsageError("The goal is empty.")
-    session = Session(connector(), Console(live=sys.stdout.isatty()), trust)
+    console = Console(live=sys.stdout.isatty() and not as_json, answers=not as_json)
+    session = Session(connector(), console, trust)
 
     async def work() -> None:
         try:
             await session.pursue(words, expect)
         finally:
+            if as_json and session.report:
+                options.echo_json(session.report)
             await session.close()
 
     run_tidily(work())

@@ -11,7 +11,7 @@ from opposable.cli.agent_options import run_tidily
 from opposable.core.errors import UsageError
 from opposable.tools.clipping import headline
 from opposable.tools.registry import Registry, find_tool, read_arguments
-from opposable.tools.tool import Call, Tool
+from opposable.tools.tool import Call, Picture, Tool
 
 T = TypeVar("T")
 _CALLS = """\b
@@ -48,21 +48,19 @@ def list_tools(as_json: bool) -> None:
 @command.command("call", epilog=_CALLS)
 @click.argument("name")
 @click.argument("arguments", nargs=-1)
+@options.json_option
 @options.common
-def call_tool(name: str, arguments: tuple[str, ...]) -> None:
+def call_tool(name: str, arguments: tuple[str, ...], as_json: bool) -> None:
     """Call a tool. ARGUMENTS are one JSON object, or pairs like path=README.md."""
 
     async def call(tools: Sequence[Tool]) -> bool:
         tool = find_tool(tools, name)
         result = await tool.run(Call(_parse(arguments, tool)))
-        click.echo(result.text.removesuffix("\n"))
-        for picture in result.pictures:
-            suffix = mimetypes.guess_extension(picture.mime)
-            with tempfile.NamedTemporaryFile(
-                prefix="opposable-", suffix=suffix, delete=False
-            ) as file:
-                file.write(picture.data)
-            click.echo(f"Image: {file.name}")
+        images = [_save(picture) for picture in result.pictures]
+        if as_json:
+            options.echo_json({"ok": not result.failed, "text": result.text, "images": images})
+        else:
+            click.echo("\n".join([result.text.removesuffix("\n"), *images]))
         return result.failed
 
     sys.exit(int(_with_tools(call, name)))
@@ -101,3 +99,10 @@ def _parse(words: Sequence[str], tool: Tool) -> dict[str, Any]:
         is_text = not isinstance(declared, dict) or declared.get("type", "string") == "string"
         arguments |= {key: value if is_text else read_arguments(f'{{"": {value}}}')[""]}
     return arguments
+
+
+def _save(picture: Picture) -> str:
+    suffix = mimetypes.guess_extension(picture.mime)
+    with tempfile.NamedTemporaryFile(prefix="opposable-", suffix=suffix, delete=False) as file:
+        file.write(picture.data)
+    return file.name

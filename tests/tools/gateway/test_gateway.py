@@ -1,4 +1,3 @@
-import asyncio
 import json
 import re
 import sys
@@ -46,7 +45,8 @@ def test_a_server_that_never_answers_is_ended(home, tmp_path):
 def test_a_tool_can_be_called_by_hand(home):
     configure(home, mcpServers={"s": stub()})
     assert run("tools", "call", "s_echo", "n=1", "t=2").stdout == 'echo {"n": 1, "t": "2"}\n'
-    assert run("tools", "call", "s_fail", "{}").returncode == 1
+    failed = run("tools", "call", "s_fail", "{}", "--json")
+    assert (failed.returncode, json.loads(failed.stdout)["ok"]) == (1, False)
     wrong = run("tools", "call", "read_file", "{path")
     assert (wrong.returncode, "not valid JSON" in wrong.stderr) == (2, True)
 
@@ -67,7 +67,7 @@ def test_list_changes_are_followed(home, env):
     configure(home, mcpServers={"s": stub("grow", env=env)})
     with calling() as tools:
         tools("s_grow")
-        eventually(lambda: tools.run(asyncio.sleep(0.01)) or len(tools.outside) > 1)
+        eventually(lambda: tools.idle() or len(tools.outside) > 1)
         assert tools.outside == ["s_grow", "s_grown"]
         assert tools.reports[-1] == "Registered 2 tools from s"
 
@@ -93,8 +93,8 @@ def test_a_server_that_dies_is_started_again_and_none_is_left(home):
         assert re.search("ended during the call.*out of cheese.*may have run", crashed.text, re.S)
         second = int(tools("s_pid").text)
         psutil.Process(second).kill()
-        eventually(lambda: tools.run(asyncio.sleep(0.05)) or not psutil.pid_exists(second))
-        tools.run(asyncio.sleep(0.05))
+        eventually(lambda: tools.idle() or not psutil.pid_exists(second))
+        tools.idle()
         third = int(tools("s_pid").text)
     assert len({first, second, third}) == 3
     assert not psutil.pid_exists(third)
@@ -137,7 +137,7 @@ def test_streamable_http_and_sse_with_headers_and_across_a_restart(home, tmp_pat
         assert any(re.match("keyless did not start.*401", line, re.S) for line in tools.reports)
         assert "wrong-token" not in str(tools.reports)
         with over_http(*words, port=url.rpartition(":")[2]):
-            tools.run(asyncio.sleep(0.1))
+            tools.idle()
             assert [tools(f"{way}_s_echo").text for way in ("http", "sse")] == ["echo {}"] * 2
 
 
