@@ -1,6 +1,7 @@
 """Our own time in an agent step and a gateway call, 30 gateway servers, and start-up.
 
-The model is scripted and the servers are stubs, so what is left is Opposable's share.
+The model is scripted and the servers are stubs. A step's figure includes the scripted model's
+own work, so it is an upper bound.
 """
 
 import asyncio
