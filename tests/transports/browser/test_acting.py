@@ -156,6 +156,11 @@ def test_typing_with_no_target_goes_to_the_focus(browser, show):
     assert not browser.look().screen.elements[0].value
 
 
+def test_a_search_box_may_keep_its_words_in_the_address(browser, show):
+    show("<input placeholder=Search oninput='location.hash = value; history.pushState(0, ``)'>")
+    assert "#shoes" in browser.do("type", label="Search", value="shoes").text
+
+
 def test_several_lines_do_not_submit_a_one_line_field(browser, show):
     show(SAY + "<form onsubmit='say(`sent`); return false'><input placeholder=Name></form>")
     assert "one line" in browser.do("type", label="Name", value="a\nb", check=False).text

@@ -15,6 +15,8 @@ STILL_CHANGING = "still changing"
         "out.animate({opacity: [1, 0.5]}, 400).onfinish = () => show('Arrived')",
         "location = '/slow'",
         "location = '/redirect'",
+        "location = '/slow'; setTimeout(() => history.replaceState(0, '', '?left'), 50)",
+        "document.open(); document.write('Arrived')",
         "document.forms[0].submit()",
         "document.body.append(Object.assign(document.createElement('iframe'), {src: '/slow'}))",
         "import('/module.js')",

@@ -1,6 +1,7 @@
 """One tab: its frames and their sessions, its dialog, and whether it can answer at all."""
 
 import itertools
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -73,9 +74,9 @@ class Tab:
             "Runtime.executionContextsCleared": self._context_destroyed,
             "Runtime.bindingCalled": lambda session, event: None,
             "Page.frameRequestedNavigation": self._navigation_requested,
-            "Page.frameStartedLoading": self._loading,
+            "Page.frameStartedNavigating": self._loading,
             "Page.frameNavigated": self._navigated,
-            "Page.navigatedWithinDocument": self._loaded,
+            "Page.navigatedWithinDocument": self._moved,
             "Page.frameStoppedLoading": self._loaded,
             "Page.javascriptDialogOpening": self._dialog_opened,
             "Page.javascriptDialogClosed": self._dialog_closed,
@@ -240,8 +241,8 @@ class Tab:
             self.expect_navigation()
 
     def _loading(self, session: str, event: Json) -> None:
-        if event["frameId"] == self.id:
-            self._loading_until = float("inf")
+        if event["frameId"] == self.id and "samedocument" not in event["navigationType"].lower():
+            self._loading_until = math.inf
 
     def _navigated(self, session: str, event: Json) -> None:
         frame = event["frame"]
@@ -253,8 +254,13 @@ class Tab:
 
     def _loaded(self, session: str, event: Json) -> None:
         if event["frameId"] == self.id:
-            self.url = event.get("url", self.url)
             self._loading_until = 0
+
+    def _moved(self, session: str, event: Json) -> None:
+        if event["frameId"] == self.id:
+            self.url = event["url"]
+            if self._loading_until != math.inf:  # routers save their state as the page is left
+                self._loading_until = 0
 
     def _dialog_opened(self, session: str, event: Json) -> None:
         self.dialog = Dialog(event["type"], event["message"], event.get("defaultPrompt", ""))
