@@ -32,7 +32,7 @@ binary: .venv/.binary ## Build dist/opposable, and its folder form in dist/oppos
 	$(BIN)/python -m PyInstaller --noconfirm --log-level WARN packaging/opposable.spec
 
 packages: .venv/.development ## Run the demo from a wheel and a git URL, by pip, pipx and uvx
-	$(BIN)/python -m pytest packaging/test_packages.py
+	$(BIN)/python -m pytest tests/shipped/packages.py
 
 constraints: .venv/.development ## Pin the versions that are installed
 	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip > constraints.txt
