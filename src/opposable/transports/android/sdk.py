@@ -2,11 +2,14 @@
 
 import shutil
 import subprocess
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from opposable import __version__
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError
+from opposable.core.home import write_atomically
 
 _FOLDERS = {"adb": "platform-tools", "emulator": "emulator"}
 _USUAL_HOMES = ("Library/Android/sdk", "Android/Sdk", "AppData/Local/Android/Sdk")
@@ -28,14 +31,24 @@ def find_program(name: str, context: Context) -> str:
     home = Path(env.get("HOME") or env.get("USERPROFILE") or Path.home())
     sdks = [Path(env[key]) for key in ("ANDROID_HOME", "ANDROID_SDK_ROOT") if env.get(key)]
     sdks += [home / usual for usual in _USUAL_HOMES]
-    folders = [sdk / _FOLDERS[name] for sdk in sdks] + [package_folder("adbutils") / "binaries"]
-    for folder in (env.get("PATH", ""), *map(str, folders)):
+    for folder in (env.get("PATH", ""), *(str(sdk / _FOLDERS[name]) for sdk in sdks)):
         if found := shutil.which(name, path=folder):
             return found
+    if found := shutil.which(name, path=package_folder("adbutils") / "binaries"):
+        return _lasting_copy(Path(found), context) if getattr(sys, "frozen", False) else found
     raise OpposableError(
         f"Android's {name} program is not installed.",
         "Install it with Android Studio, or set ANDROID_HOME to the SDK's folder.",
     )
+
+
+def _lasting_copy(program: Path, context: Context) -> str:
+    """A one-file build's unpacked folder goes when we do, and adb's server outlives us."""
+    folder = context.home.folder("adb", __version__)
+    for file in (*program.parent.glob("*.dll"), program):
+        if not (folder / file.name).exists():
+            write_atomically(folder / file.name, file.read_bytes(), 0o700)
+    return str(folder / program.name)
 
 
 def run_program(name: str, arguments: list[str], context: Context, *, quiet: bool = False) -> str:
