@@ -8,6 +8,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from opposable.core.errors import UsageError
 from opposable.setup import jsonc
@@ -57,12 +58,20 @@ class SettingsFile:
             return
         document = tomlkit.parse(self._text)
         parent: Any = document
-        for depth, key in enumerate(keys, 1):
-            if depth == len(keys) or key not in parent:
-                parent[key] = reduce(lambda inner, outer: {outer: inner}, keys[depth:][::-1], value)
-                break
-            parent = parent[key]
-        self._text = tomlkit.dumps(document)
+        rest = list(keys)
+        while len(rest) > 1 and rest[0] in parent:
+            parent = parent[rest.pop(0)]
+        member = _nested(rest[1:], value)
+        if (
+            isinstance(member, dict)
+            and rest[0] not in parent
+            and not isinstance(parent, InlineTable)
+        ):
+            # tomlkit would put a new table among dotted keys, and so move those that follow it.
+            self._text += "\n" * bool(self._text) + tomlkit.dumps(_nested(keys, value))
+        else:
+            parent[rest[0]] = member
+            self._text = tomlkit.dumps(document)
 
     def remove(self, keys: Sequence[str]) -> None:
         if not self._toml:
@@ -80,3 +89,7 @@ class SettingsFile:
             raise UsageError(f"{self._path}: {error}.", _UNTOUCHED) from None
         except RecursionError:
             raise UsageError(f"{self._path} is nested too deeply.", _UNTOUCHED) from None
+
+
+def _nested(keys: Sequence[str], value: object) -> Any:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
