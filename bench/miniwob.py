@@ -96,6 +96,7 @@ def main(kinds):
                     for seed in SEEDS:
                         try:
                             results.append(play(browser, site, kind, seed))
+                            assert results[-1][0] == 1, f"the reward was {results[-1][0]}"
                         except (OpposableError, LookupError, ValueError, AssertionError) as error:
                             print(f"{kind}, seed {seed}: {error}", file=sys.stderr)
                     wins = sum(reward == 1 for reward, _ in results)

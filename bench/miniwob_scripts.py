@@ -277,6 +277,10 @@ def book_flight(page):
     page.tap(page.controls("field")[-1])
     pick_day(page, date)
     page.tap("Search")
-    offer = r"^(\d+) Book flight for \$(\d+).*?(\d+)h (\d+)m"
-    offers = [list(map(int, found)) for found in re.findall(offer, page.look("Book flight"), re.M)]
-    page.tap(min(offers, key=lambda found: found[1:2] if kind == "cheapest" else found[2:])[0])
+    offers = re.findall(r"^(\d+) Book flight for \$(\d+)", page.look("Book flight"), re.M)
+    times = re.findall(r"^Duration:.*?(\d+)h (\d+)m", page.look("Duration"), re.M)
+    costs = [
+        int(price) if kind == "cheapest" else 60 * int(hours) + int(minutes)
+        for (_, price), (hours, minutes) in zip(offers, times, strict=True)
+    ]
+    page.tap(int(offers[costs.index(min(costs))][0]))
