@@ -278,7 +278,7 @@ def book_flight(page):
     pick_day(page, date)
     page.tap("Search")
     offers = re.findall(r"^(\d+) Book flight for \$(\d+)", page.look("Book flight"), re.M)
-    times = re.findall(r"^Duration:.*?(\d+)h (\d+)m", page.look("Duration"), re.M)
+    times = dict.fromkeys(re.findall(r"(\d+)h (\d+)m", page.look("Duration")))
     costs = [
         int(price) if kind == "cheapest" else 60 * int(hours) + int(minutes)
         for (_, price), (hours, minutes) in zip(offers, times, strict=True)
