@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
@@ -25,6 +26,7 @@ class Masker:
     """Hides the secrets that it has been told of, however they are encoded."""
 
     def __init__(self) -> None:
+        self._learning = threading.Lock()
         self._secrets: list[str] = []
         self._shown: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
@@ -33,11 +35,12 @@ class Masker:
         """Whether it was news."""
         if len(secret) < MIN_SECRET or secret in self._shown:
             return False
-        self._secrets.append(secret)
         forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
-        shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown
-        self._shown = shown
-        self._pattern = re.compile("|".join(map(re.escape, sorted(shown, key=len, reverse=True))))
+        with self._learning:
+            self._secrets.append(secret)
+            self._shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown
+            longest_first = sorted(self._shown, key=len, reverse=True)
+            self._pattern = re.compile("|".join(map(re.escape, longest_first)))
         return True
 
     def rank(self, secret: str) -> int:

@@ -20,6 +20,7 @@ from opposable.transports.registry import platform_of, platforms, transport_clas
 
 T = TypeVar("T")
 _DISCOVERY_SECS = 15
+_FORGET_SECS = 3600
 
 
 class Station:
@@ -118,6 +119,16 @@ class Fleet:
             if session in station.users:
                 station.users.discard(session)
                 station.submit(partial(_release_if_paid, station))
+
+    def forget_unused(self) -> list[Station]:
+        """Every saved tree that is ever read is a device, and would keep its thread and screens."""
+        with self._lock:
+            unused = [
+                key
+                for key, one in self._stations.items()
+                if not (one.device.sight or one.holder) and one.rested(_FORGET_SECS)
+            ]
+            return [self._stations.pop(key) for key in unused]
 
     def close_all(self, seconds: float) -> None:
         wait([station.close() for station in self.stations], seconds)

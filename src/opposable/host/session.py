@@ -28,6 +28,10 @@ class Session:
     def view(self, device: object) -> View:
         return self._views[device]
 
+    def forget(self, device: object) -> None:
+        if self._views.pop(device, None):
+            self.stale = True  # its next numbers start again from 1
+
 
 def drain(queue: deque[str]) -> list[str]:
     return [queue.popleft() for _ in range(len(queue))]

@@ -142,6 +142,9 @@ class Host:
         for station in self.fleet.stations:
             if station.idle:
                 station.close().add_done_callback(lambda _: self.announce())
+        for station in self.fleet.forget_unused():
+            for session in self.sessions:
+                session.forget(station)
         commands = self._sessions.get(COMMANDS)
         if commands and not commands.links and now - commands.active > COMMANDS_RUN_SECS:
             self.end_run(commands, None)

@@ -75,7 +75,9 @@ def _destroyed(name: str, arguments: list[str], paths: list[str]) -> list[str]:
         return paths[-1:]
     if name in ("chmod", "chown") and "-r" in arguments:
         return [path for path in paths[1:] if path.count("/") < 2]
-    return [path for path in paths if path.startswith(("/etc/", "/boot/"))] * (name == WRITE)
+    return [path for path in paths if path.startswith(("/etc/", "/boot/"))] * (
+        name in (WRITE, "truncate")
+    )
 
 
 def _is_system(path: str, project: str) -> bool:

@@ -1,6 +1,7 @@
 """Finds a platform by name, and imports it only then."""
 
 from functools import cache
+from importlib import invalidate_caches
 from importlib.metadata import EntryPoint, entry_points
 
 from opposable.core.errors import UsageError
@@ -20,11 +21,14 @@ def platforms() -> dict[str, EntryPoint]:
 
 @cache
 def transport_class(platform: str) -> type[Transport]:
+    if platform not in platforms():  # it may have been installed since the host started
+        invalidate_caches()
+        platforms.cache_clear()
     if platform not in platforms():
         raise UsageError(
             f"There is no device {platform!r}.",
-            "Use android[:SERIAL], ios[:UDID], appium:NAME, desktop, browser, practice or "
-            "file:PATH. query devices lists what is here.",
+            f"A name starts with one of {', '.join(sorted(platforms()))}, like android:SERIAL. "
+            "query devices lists what is here.",
         )
     loaded: type[Transport] = platforms()[platform].load()
     return loaded
