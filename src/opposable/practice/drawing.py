@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
@@ -34,6 +35,9 @@ TEXT_STYLES = {
     "error": (14, "error"),
     "banner": (15, "accent"),
 }
+_PAINTED = attrgetter(
+    "kind", "text", "description", "hint", "style", "box", "checked", "enabled", "focused"
+)
 _SWATCHES = {
     "Blue": "#5b8def",
     "Red": "#e5626a",
@@ -48,8 +52,14 @@ def screenshot(phone: Phone, format: str = "PNG", quality: int = 80) -> bytes:
     with phone.lock:
         windows, toast, size = phone.windows(), phone.toast_text, phone.size
         theme = DARK if phone.switches["dark"] else LIGHT
+        windows = [] if phone.secure else windows
+    # Painting takes 50 ms, which would be added to the delay that the settings give.
+    drawn = [(window.layer, *map(_PAINTED, window.root.walk())) for window in windows]
+    frame = drawn, toast, size, theme, format, quality
+    if (last := phone.last_screenshot) and last[0] == frame:
+        return last[1]
     image = Image.new("RGB", size)
-    if windows and not phone.secure:
+    if windows:
         painter = _Painter(image, theme)
         for window in windows:
             painter.window(window)
@@ -57,6 +67,7 @@ def screenshot(phone: Phone, format: str = "PNG", quality: int = 80) -> bytes:
             painter.toast(toast)
     encoded = io.BytesIO()
     image.save(encoded, format, quality=quality, compress_level=1)
+    phone.last_screenshot = frame, encoded.getvalue()
     return encoded.getvalue()
 
 

@@ -57,6 +57,7 @@ class Phone:
         self.switches = {"wifi": True, "bluetooth": False, "airplane": False, "dark": False}
         self.factory_resets = 0
         self.toast_text = ""
+        self.last_screenshot: tuple[object, bytes] | None = None  # what it shows, and its file
         self._toast_ends = 0.0
         self._due: list[tuple[float, int, Act]] = []
         self._serial = itertools.count(4000)  # for process ids, and to order what is due

@@ -1,11 +1,12 @@
 """What a screen is made of, and how it is laid out. Sizes are in points, boxes in pixels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 DENSITY = 3  # pixels to a point
+ROW_HEIGHT = 72  # of each of a view's `rows`
 Act = Callable[[], object]
 
 
@@ -22,7 +23,10 @@ class Box(NamedTuple):
         return Box(self.left + x, self.top + y, self.right - x, self.bottom - y)
 
     def clip(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        (left, top, right, bottom), (west, north, east, south) = self, other
+        if west <= left and north <= top and right <= east and bottom <= south:
+            return self
+        return Box(max(left, west), max(top, north), min(right, east), min(bottom, south))
 
 
 NOWHERE = Box(0, 0, 0, 0)
@@ -75,7 +79,7 @@ class View:
     on_slide: Callable[[float], object] | None = None  # given the fraction of its width
     on_pinch: Callable[[float], object] | None = None  # given the factor
     children: list["View"] = field(default_factory=list)
-    fill: Callable[[], list["View"]] | None = None  # makes `children`, once it is in sight
+    rows: Sequence[Callable[[], "View"]] = ()  # a long list's children, made once in sight
     box: Box = NOWHERE
     visible: Box = NOWHERE  # the part of `box` that is not scrolled away
     overflow: int = 0  # how far a list can scroll
@@ -116,13 +120,12 @@ def column(*children: View, padding: tuple[int, int] = (0, 0), gap: int = 0) -> 
 def lay_out(view: View, box: Box, scrolled: dict[str, int], clip: Box | None = None) -> View:
     """Gives each view its box, and drops those that are out of sight, as a recycler does."""
     view.box, view.visible = box, box.clip(clip or box)
-    if view.fill:
-        view.children = view.fill()
-    if not view.children:
+    if not (view.children or view.rows):
         return view
     inner = box.inset(view.padding[0] * DENSITY, view.padding[1] * DENSITY)
     across, gap = view.kind is Kind.ROW, view.gap * DENSITY
     sizes = [(child.width if across else child.height) * DENSITY for child in view.children]
+    sizes = sizes or [ROW_HEIGHT * DENSITY] * len(view.rows)
     at, end = (inner.left, inner.right) if across else (inner.top, inner.bottom)
     spare = end - at - sum(sizes) - gap * (len(sizes) - 1)
     if view.kind is Kind.LIST:
@@ -130,7 +133,7 @@ def lay_out(view: View, box: Box, scrolled: dict[str, int], clip: Box | None = N
         at -= min(scrolled.get(view.id, 0), view.overflow)
     share = max(0, spare) // max(1, sizes.count(0))
     kept = []
-    for child, size in zip(view.children, sizes, strict=True):
+    for index, size in enumerate(sizes):
         to = at + (size or share)
         if not across and at >= view.visible.bottom:
             break
@@ -139,6 +142,7 @@ def lay_out(view: View, box: Box, scrolled: dict[str, int], clip: Box | None = N
         )
         seen = place.clip(view.visible)
         if seen.left < seen.right and seen.top < seen.bottom:
+            child = view.rows[index]() if view.rows else view.children[index]
             kept.append(lay_out(child, place, scrolled, view.visible))
         at = to + gap
     view.children = kept

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from xml.sax.saxutils import escape
 
-from opposable.practice.views import Kind, View, Window
+from opposable.practice.views import Box, Kind, View, Window
 
 CLASSES = {
     Kind.COLUMN: "android.widget.FrameLayout",
@@ -58,19 +58,23 @@ def dump(windows: Iterable[Window], rotation: int, *, jar: bool) -> str:
 
 
 def _node(view: View, index: int, package: str, jar: bool) -> str:
-    attributes = _attributes(tuple(properties(view, package).items()))
-    bounds = 'bounds="[{},{}][{},{}]"'.format(*view.visible)
-    if jar:
-        hint = _value(view.hint)
-        bounds = f'visible-to-user="true" {bounds} drawing-order="{index}" hint="{hint}"'
-    children = "".join(_node(child, n, package, jar) for n, child in enumerate(view.children))
-    opening = f'<node index="{index}" {attributes} {bounds}'
-    return f"{opening}>{children}</node>" if children else f"{opening} />"
+    values = tuple(properties(view, package).values())
+    opening = _opening(index, values, view.visible, view.hint if jar else None)
+    if not view.children:
+        return f"{opening} />"
+    children = [_node(child, n, package, jar) for n, child in enumerate(view.children)]
+    return f"{opening}>{''.join(children)}</node>"
 
 
-@lru_cache(maxsize=1024)
-def _attributes(pairs: tuple[tuple[str, str | bool], ...]) -> str:
-    return " ".join(f'{name}="{_value(value)}"' for name, value in pairs)
+@lru_cache(maxsize=4096)
+def _opening(index: int, values: tuple[str | bool, ...], box: Box, hint: str | None) -> str:
+    """Only the jar gives a hint."""
+    pairs = zip(properties(View(Kind.TEXT), ""), values, strict=True)
+    attributes = " ".join(f'{name}="{_value(value)}"' for name, value in pairs)
+    bounds = 'bounds="[{},{}][{},{}]"'.format(*box)
+    if hint is not None:
+        bounds = f'visible-to-user="true" {bounds} drawing-order="{index}" hint="{_value(hint)}"'
+    return f'<node index="{index}" {attributes} {bounds}'
 
 
 def _value(value: str | bool) -> str:

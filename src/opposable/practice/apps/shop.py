@@ -31,6 +31,10 @@ PRODUCTS = tuple(
 )
 
 
+def _empty(id: str, words: str) -> View:
+    return scrolling(id, text(words, "faint"))
+
+
 class Shop(App):
     package = "com.example.shop"
     name = "Shop"
@@ -81,14 +85,14 @@ class Shop(App):
 
     def catalogue(self) -> View:
         wanted = self.fields.get("search", "").casefold()
-        rows = [self._row(item) for item in self.products if wanted in item.name.casefold()]
+        found = [item for item in self.products if wanted in item.name.casefold()]
         account = View(Kind.ICON, id="account", description="Account", style="person", width=40)
         account.on_tap = partial(self.go, self.account)
         label = f"Cart ({len(self.cart)})" if self.cart else "Cart"
         return self.page(
             "Products",
             column(self.field("search", "Search"), padding=(16, 4)),
-            scrolling("products", *rows or [text("Nothing found", "faint")], gap=0),
+            self._list("products", found) if found else _empty("products", "Nothing found"),
             actions=(button(label, "cart", partial(self.go, self.basket), "plain", 84), account),
         )
 
@@ -114,7 +118,7 @@ class Shop(App):
 
     def basket(self) -> View:
         if not self.cart:
-            return self.page("Cart", scrolling("cart_items", text("Your cart is empty", "faint")))
+            return self.page("Cart", _empty("cart_items", "Your cart is empty"))
         total = sum(item.price for item in self.cart)
         confirm = Dialog(
             "Place this order?",
@@ -123,7 +127,7 @@ class Shop(App):
         )
         return self.page(
             "Cart",
-            scrolling("cart_items", *(self._row(item, in_cart=True) for item in self.cart), gap=0),
+            self._list("cart_items", self.cart, in_cart=True),
             column(
                 text(f"Total ${total}.00", "title", "total", 32),
                 button("Checkout", "checkout", partial(self.phone.show, confirm)),
@@ -163,17 +167,21 @@ class Shop(App):
         waiting = [View(Kind.SPINNER, id="progress", height=120)]
         return self.page("Order history", scrolling("orders", *waiting if self.loading else rows))
 
-    def _row(self, item: Product, in_cart: bool = False) -> View:
+    def _list(self, id: str, items: list[Product], in_cart: bool = False) -> View:
+        view = scrolling(id, gap=0)
+        view.rows = [partial(self._row, item, in_cart) for item in items]
+        return view
+
+    def _row(self, item: Product, in_cart: bool) -> View:
         return View(
             Kind.ROW,
             id="product",
             about=item.name,
-            height=72,
             padding=(0, 12),
             gap=12,
             on_tap=partial(self.go, partial(self.product, item)),
             on_hold=lambda: self.phone.show(Dialog(item.name, "In stock", {"Close": None})),
-            fill=partial(self._cells, item, in_cart),
+            children=self._cells(item, in_cart),
         )
 
     def _cells(self, item: Product, in_cart: bool) -> list[View]:

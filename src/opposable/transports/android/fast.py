@@ -38,7 +38,7 @@ _FOCUSED = _SELECTOR | {"mask": 0x20000, "focused": True}
 # `instance` sends a call down the jar's older route. There setText does not click the field
 # first, which is wanted, and objInfo has no resource name, which is not.
 _FOCUSED_NO_CLICK = _FOCUSED | {"mask": 0x1020000, "instance": 0}
-_PACE = Pace(poll=0.01)
+_PACE = Pace(poll=0.025)  # from the start of one reading to the next
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -78,7 +78,8 @@ class FastPath:
             ("clearLastToast",),
         )
         # Two readings lie at least this far apart, which counts towards the stillness wanted.
-        self.pace = replace(_PACE, quiet=max(0, _PACE.quiet - (time.monotonic() - started)))
+        took = time.monotonic() - started
+        self.pace = replace(_PACE, quiet=max(0, _PACE.quiet - took), poll=max(0, _PACE.poll - took))
         if toast:
             self.toasts = [*self.toasts[-9:], toast]
         size = Size(info["displayWidth"], info["displayHeight"])

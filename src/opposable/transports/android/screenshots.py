@@ -46,21 +46,19 @@ class Camera:
         return before.decode(errors="replace"), start + rest
 
 
-def same_around(area: Rect, then: bytes, now: bytes, cursor: Rect | None) -> bool:
+def same_around(area: Rect, old: "Image", new: "Image", cursor: Rect | None) -> bool:
     """Compares the whole width, as a row's text tells which row a button is in.
 
     A blank band proves nothing: a secure window is black whatever it shows.
     """
     from PIL import ImageChops
 
-    old = decode(then)
-    new = old if now == then else decode(now)
     margin = old.height // 16
     top = max(area.top - margin, min(area.top, old.height // 24))  # below the status bar's clock
     band = Rect(0, top, old.width, area.bottom + margin).clip(Rect(0, 0, *old.size))
     if old.size != new.size or band.empty or old.crop(area.clip(band)).getbbox() is None:
         return False
-    changed = ImageChops.difference(old.crop(band), new.crop(band)).getbbox()
+    changed = new is not old and ImageChops.difference(old.crop(band), new.crop(band)).getbbox()
     if not changed:
         return True
     left, top, right, bottom = changed

@@ -7,7 +7,7 @@ import shlex
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -50,6 +50,12 @@ class Held(Unreadable):
     """Another tool is the phone's one UiAutomation client."""
 
 
+class _Proof(NamedTuple):
+    windows: Windows
+    file: bytes
+    image: "Image"
+
+
 def asleep(size: Size) -> Tree:
     return Tree((), size, remarks=("The screen is off. Press power to wake it.",))
 
@@ -70,7 +76,7 @@ class StockPath:
     def __init__(self, link: Link, sdk: int, halted: threading.Event) -> None:
         self._link, self._sdk, self._halted = link, sdk, halted
         self._camera = Camera(link)
-        self._proof: tuple[str, bytes] | None = None
+        self._proof: _Proof | None = None
         self._lead = 0.0  # how far into a dump its picture is taken
         self.cure = ""  # for what only the fast path can do
 
@@ -102,18 +108,20 @@ class StockPath:
     def unmoved(self, area: Rect, last: Tree | None) -> bool:
         if not self._proof:
             return False
-        (windows, then), (windows_now, now) = self._proof, self._shoot()
-        field = fields.focused_field(last)
+        then, field = self._proof, fields.focused_field(last)
         try:
-            same = parse_windows(windows) == parse_windows(windows_now)
-            return same and same_around(area, then, now, field.bounds if field else None)
+            now = self._shoot(then)
         except Unreadable:
             return False
+        cursor = field.bounds if field else None
+        return then.windows == now.windows and same_around(area, then.image, now.image, cursor)
 
-    def _shoot(self) -> tuple[str, bytes]:
-        return self._camera.shoot(windows_command(self._sdk))
+    def _shoot(self, earlier: _Proof | None = None) -> _Proof:
+        said, file = self._camera.shoot(windows_command(self._sdk))
+        image = earlier.image if earlier and earlier.file == file else decode(file)
+        return _Proof(parse_windows(said), file, image)
 
-    def _shoot_during(self, dumped: threading.Event) -> tuple[str, bytes] | None:
+    def _shoot_during(self, dumped: threading.Event) -> _Proof | None:
         """The picture that `unmoved` compares with, taken while the dump waits for quiet.
 
         That costs no time, and errs on the safe side: a picture older than the tree can only
