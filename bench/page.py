@@ -1,0 +1,87 @@
+"""Writes docs/figures.md and its chart from the last run of each part."""
+
+import dataclasses
+import json
+import os
+import platform
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from bench.chart import chart
+from bench.figure import HEADS, Figure
+from bench.parts import PARTS
+from bench.peers.install import PACKAGES
+from tests.needs import ROOT, TOOLS
+
+RESULTS = TOOLS / "bench"
+BUSY = 25  # per cent of the processor, above which a part's times are said to be inflated
+
+
+@dataclass(frozen=True)
+class Result:
+    output: str
+    figures: list[dict]
+    status: int
+    busy: float
+
+    def save(self, name):
+        RESULTS.mkdir(parents=True, exist_ok=True)
+        (RESULTS / f"{name}.json").write_text(json.dumps(dataclasses.asdict(self)), "utf-8")
+
+    @classmethod
+    def load(cls, name):
+        file = RESULTS / f"{name}.json"
+        return cls(**json.loads(file.read_text("utf-8"))) if file.exists() else None
+
+
+def write_page():
+    results = {name: result for name in PARTS if (result := Result.load(name))}
+    figures = [Figure(**fields) for result in results.values() for fields in result.figures]
+    contests = (one for name, one in results.items() if PARTS[name].module.startswith("versus."))
+    raced = (Figure(**fields) for result in contests for fields in result.figures)
+    charted = [figure for figure in raced if figure.goal and figure.ratio]
+    (ROOT / "docs/figures.svg").write_text(chart(charted), "utf-8")
+    verdicts = [figure.verdict for figure in figures]
+    page = Path(__file__).with_name("page.md").read_text("utf-8")
+    page = page.format(
+        met=verdicts.count("met"),
+        goals=len(verdicts) - verdicts.count(""),
+        machine=_machine(),
+        peers=", ".join(f"{package.name} {package.version}" for package in PACKAGES.values()),
+        parts="\n\n".join(_section(name, result) for name, result in results.items()),
+    )
+    (ROOT / "docs/figures.md").write_text(page, "utf-8")
+
+
+def _section(name, result):
+    part = PARTS[name]
+    words = f"`make bench BENCH={name}`. {part.method}"
+    if result.busy > BUSY:
+        words += " Other programs were running, so these times are higher than on a quiet machine."
+    if result.status:
+        words += " **A check failed in this run.**"
+    rows = [Figure(**fields).cells for fields in result.figures]
+    body = _table(rows) if rows else f"```\n{result.output.rstrip()}\n```"
+    prose = textwrap.fill(words, 100, break_on_hyphens=False)
+    return f"## {part.title}\n\n{prose}\n\n{body}"
+
+
+def _table(rows):
+    rule = ("---", "--:", "---", "--:", "--:", "--:", "---", "---")
+    lines = (" | ".join(cell.replace("|", "\\|") for cell in row) for row in (HEADS, rule, *rows))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _machine():
+    described = Path("/proc/cpuinfo")
+    lines = described.read_text().splitlines() if described.exists() else []
+    models = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return (
+        f"{cores} cores of {next(models, platform.machine())}, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}, "
+        f"Python {platform.python_version()}"
+    )

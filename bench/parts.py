@@ -1,0 +1,92 @@
+"""What `python -m bench` can run, in the order that it runs and that the page shows them."""
+
+from typing import NamedTuple
+
+
+class Part(NamedTuple):
+    module: str
+    title: str
+    method: str
+    usual: bool = True  # it runs when no part is named
+
+
+PARTS = {
+    "corpus": Part(
+        "corpus",
+        "Listings of captured Android screens",
+        "Tokens and completeness on screens captured from real apps. The peers' columns are "
+        "the corpus's own record of their output. What a screen holds is worked out from the raw "
+        "XML, with none of the product's code.",
+    ),
+    "scale": Part(
+        "scale",
+        "Our share of a step, and growth with size",
+        "Our share is the processor time of the host and the client, with the practice phone in "
+        "another process. The 32 phones are simulated inside the host, step all at once with no "
+        "pause, and are reached through one `opposable mcp`.",
+    ),
+    "android": Part(
+        "versus.android",
+        "Android, beside android-mcp and mobile-mcp (simulated)",
+        "Each tool has a practice phone with published delays: 2.2 s for `uiautomator dump`, "
+        "100 ms for the jar's. A screen takes 150 ms to change. android-mcp needs the jar, so it "
+        "has no stock path. mobile-mcp runs with `MOBILEMCP_LEGACY_ROBOT=1`: its default mode "
+        "starts a server of its own on the phone, which the practice phone can't run, and which "
+        "may be much faster on a real one.",
+    ),
+    "browser": Part(
+        "versus.browser",
+        "Browser, beside Playwright MCP and agent-browser",
+        "Headless Chromium, on the airline pages and eight tasks of MiniWoB++. Playwright MCP "
+        "runs with `--codegen none --snapshot-mode none`. agent-browser runs as its native "
+        "program, with one `batch` a turn and `snapshot -i -c --delta`, which leaves out plain "
+        "text. Its schemas are the core skill that it tells a model to read first.",
+    ),
+    "desktop": Part(
+        "versus.desktop",
+        "Desktop, beside cua-driver and a11y-computer-use",
+        "Each tool has an Xvfb desktop with Mousepad, its file dialog, galculator and "
+        "SpeedCrunch. cua-driver runs one `run_steps` a turn with no screenshot, and "
+        "a11y-computer-use one `act`. Both answer with their diffs.",
+    ),
+    "agent": Part(
+        "agent",
+        "The agent, the gateway and start-up",
+        "The model is scripted and the servers are stubs, so what is left is Opposable's share.",
+        usual=False,
+    ),
+    "flows": Part(
+        "flows", "Flows", "Replays with no model, on practice phones and in Chromium.", usual=False
+    ),
+    "mending": Part(
+        "mending",
+        "Flows on screens that have changed",
+        "The changes are model-written. A harmless one must pass, and real breakage must fail.",
+        usual=False,
+    ),
+    "miniwob": Part(
+        "miniwob",
+        "MiniWoB++, solved by scripts",
+        "The scripts read only `look` and call only `do`. This shows that the listing and the "
+        "actions suffice, and says nothing of any model.",
+        usual=False,
+    ),
+    "toolkits": Part(
+        "desktop",
+        "Desktop toolkits, a large folder and the stop key",
+        "GTK 3, GTK 4 and Qt apps on Xvfb, through Python.",
+        usual=False,
+    ),
+    "appium": Part(
+        "appium",
+        "Appium and WebDriverAgent (simulated)",
+        "The practice phone answers as each server would.",
+        usual=False,
+    ),
+    "vision": Part(
+        "vision", "Reading pixels", "Drawn scenes, and the corpus's screenshots.", usual=False
+    ),
+    "dashboard": Part(
+        "dashboard", "The dashboard", "In Chromium, with 1,000 runs stored.", usual=False
+    ),
+}
