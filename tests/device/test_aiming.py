@@ -102,3 +102,39 @@ def test_a_lone_row_that_now_shows_another_record_is_refused(page):
     block = page.number("Block")
     page.change_behind_its_back()
     assert page.do("tap", element=block).steps[0].outcome == "refused"
+
+
+def test_a_button_under_another_heading_is_refused(page):
+    page.open("""<h1>People</h1><p>Bob</p><p>Alice</p><h2 id=who>Alice</h2><p>Joined in May</p>
+        <button>Archive</button><script>behind(() => who.innerText = 'Bob')</script>""")
+    archive = page.number("Archive")
+    page.change_behind_its_back()
+    assert page.do("tap", element=archive).steps[0].outcome == "refused"
+    assert page.do("tap", element=archive).ok
+
+
+def test_a_point_is_refused_once_another_control_lies_there(page):
+    page.open("""<button id=b>Keep</button><script>behind(() =>
+        b.insertAdjacentHTML('beforebegin', '<button>Wipe</button>'))</script>""")
+    (keep,) = page.look().screen.elements
+    page.change_behind_its_back()
+    assert "Keep is no longer at" in page.do("tap", at=keep.point)
+
+
+def test_text_does_not_follow_a_focus_that_has_moved(page):
+    page.open("""<input aria-label=Code autofocus><input aria-label=Chat id=chat>
+        <script>behind(() => chat.focus())</script>""")
+    page.do("tap", label="Code")
+    page.change_behind_its_back()
+    assert "The focus has moved" in page.do("type", value="private")
+    assert "private" not in page.look()
+
+
+def test_a_row_that_is_recycled_by_scrolling_to_it_is_refused(page):
+    page.open("""<p style="height:5000px">Top</p><ul>
+        <li><span id=who>Alice</span> <button onclick="this.after('Hit')">Delete</button>
+        <li><span>Bob</span> <button>Delete</button></ul>
+        <script>onscroll = () => who.innerText = 'Cy'</script>""")
+    delete = page.look(find="Alice").screen.elements[-1]
+    answer = page.do("tap", element=delete.number)
+    assert not answer.ok and "Hit" not in answer

@@ -82,3 +82,32 @@ def test_a_note_is_shown_when_its_app_next_comes_to_the_front(page):
     page.do("note", value="Search is under More")
     page.do("open", value="data:text/html,Elsewhere")
     assert "unverified: Search is under More" in page.open("<p>Shop</p>")
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "arrives"),
+    [
+        (r"value=value.replace(/[@.]/g, '')", "ada@example.com", False),
+        (r"value=value.replace('.', '')", "1.5", False),
+        (r"value=value.replace('-', '')", "-20", False),
+        ("value=defaultValue+event.data", "Lovelace", False),
+        (r"value=value.replace('.', ',')", "1.5", True),
+        ("value='$1,234.50'", "1234.50", True),
+        (r"value=value.replace(/\D/g, '')", "(555) 010-0100", True),
+        ("value=value.toUpperCase().replace(/'/, '’')", "it's", True),
+    ],
+)
+def test_a_field_may_dress_the_text_but_not_change_it(page, script, text, arrives):
+    page.open(f'<input aria-label=Entry value=Byron oninput="{script}">')
+    assert page.do("type", label="Entry", value=text).ok is arrives
+
+
+def test_text_that_was_there_before_has_not_arrived(page):
+    page.open('<input aria-label=Fruit value=banana autofocus oninput="value=defaultValue">')
+    assert not page.do("type", value="an").ok
+
+
+def test_a_key_that_only_moves_the_focus_says_where_to(page):
+    page.open("<button>One</button><button>Two</button>")
+    answer = page.do("press", value="tab")
+    assert "One." in answer and "Nothing changed" not in answer

@@ -15,16 +15,16 @@ from opposable.core.tree import Node, Role
 from opposable.device import eyes
 from opposable.device.caller import Caller
 from opposable.device.files import working_file
+from opposable.device.lookup import by_number, element_at, focused_field, lookup
+from opposable.device.proof import still_true
 from opposable.device.settle import Settler
 from opposable.device.sight import Sight
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
 from opposable.screen.labels import match_label, nearest
-from opposable.screen.layout import side_by_side
 from opposable.screen.listing import describe, quote
-from opposable.screen.numbering import words
+from opposable.screen.sameness import other_record, replaced, reworded
 from opposable.screen.selecting import describe_selector, select, sought_text
-from opposable.screen.ticking import shape, steady
 from opposable.transports.primitives import Reveal
 
 PICTURE = "image:"
@@ -51,13 +51,13 @@ class Aiming:
     ) -> None:
         self._sight, self._settler, self._caller, self._known = sight, settler, caller, known
 
-    def refresh(self, targets: tuple[Target, ...]) -> Screen:
+    def refresh(self, step: Step) -> Screen:
         """The screen now, at rest."""
         sight = self._sight
         if sight.transport.pace.reads_settled:
-            return sight.screen if sight.screen and self._still_true(targets) else sight.look()
+            return sight.screen if sight.screen and still_true(sight, step) else sight.look()
         reading = sight.read()
-        if targets and sight.reading and not reading.same(sight.reading):
+        if step.target and sight.reading and not reading.same(sight.reading):
             return self._settler.settle(self._caller.check, 0, first=reading)[0]
         return sight.adopt(reading)
 
@@ -68,10 +68,17 @@ class Aiming:
             return
         windows = [[one.handle for one in end.tree.windows[-1:]] for end in (known, now)]
         another = self._sight.transport.private and windows[0] != windows[1]
-        if another or known.tree.app.id != now.tree.app.id or now.dialog > known.dialog:
+        another |= known.tree.app.id != now.tree.app.id
+        if another or (now.dialog and (not known.dialog or reworded(known, now))):
             raise Refused(
                 "Something else has come to the front since you saw the screen.",
                 "If the keys are meant for it, send the step again.",
+            )
+        was, field = focused_field(known), focused_field(now)
+        if step.action is Action.TYPE and was and field and was.number != field.number:
+            raise Refused(
+                f"The focus has moved to {describe(field)} since you saw the screen.",
+                "Give the field as the target.",
             )
 
     def aim(
@@ -110,26 +117,6 @@ class Aiming:
     def _screen(self) -> Screen:
         return self._sight.screen or self._sight.look()
 
-    def _still_true(self, targets: tuple[Target, ...]) -> bool:
-        """Where a reading takes seconds, whether the last one can be trusted for these targets."""
-        if not self._sight.current:
-            return False
-        with suppress(Refused):
-            return all(map(self._sight.transport.unmoved, self._areas(targets)))
-        return False
-
-    def _areas(self, targets: tuple[Target, ...]) -> Iterator[Rect]:
-        screen = self._screen
-        for target in targets:
-            if target.at:
-                x, y = screen.to_device(target.at)
-                element = element_at(screen, Point(x, y))
-                yield element.bounds if element else Rect(x - 24, y - 24, x + 24, y + 24)
-            elif element := _lookup(screen, target, frozenset()):
-                yield element.row_bounds or element.bounds
-            else:
-                raise NotFound("")
-
     def _at(self, screen: Screen, at: Point) -> Aim:
         width, height = screen.size
         if self._known and self._known.size != screen.size:
@@ -138,7 +125,13 @@ class Aiming:
             raise Refused(f"{list(at)} is off the {width}x{height} screen.", "Use a number.")
         x, y = screen.to_device(at)
         point = Point(min(x, screen.tree.size.width - 1), min(y, screen.tree.size.height - 1))
-        return Aim(point, element_at(screen, point), direct=False)
+        element = element_at(screen, point)
+        known = self._known if self._known is self._caller.view.measured else None
+        was = element_at(known, point) if known else None
+        meant = was and was.number and not was.node.from_pixels
+        if was and meant and was.number != (element and element.number):
+            raise Refused(f"{describe(was)} is no longer at {list(at)}.", "Use a number.")
+        return Aim(point, element, direct=False)
 
     def _find(self, target: Target, prefer: frozenset[Role], timeout: float | None) -> Element:
         if target.element:
@@ -187,7 +180,8 @@ class Aiming:
         if held is None or number not in numbering.told or self._caller.view.stale:
             raise NotFound(f"There is no {number}.", "Use a number from the screen below.")
         element = by_number(self._screen, number)
-        if element and known and not element.row and _replaced(known, self._screen, element):
+        was = by_number(known, number) if known and known is not self._screen else None
+        if element and known and was and replaced(known, was, self._screen, element):
             raise Refused(
                 "The screen has changed since you saw it.",
                 f"If you still want {describe(element)}, send the step again.",
@@ -197,7 +191,7 @@ class Aiming:
         if element:
             return element
         other = numbering.successor(held, self._screen)
-        if other and numbering.ticking.same(words(held), words(other), proven=False):
+        if other and numbering.ticking.same(held, other, proven=False):
             ticked = self._await_tick(held, other)
             if ticked:
                 return ticked
@@ -208,14 +202,14 @@ class Aiming:
     def _await_tick(self, held: Element, other: Element) -> Element | None:
         sight = self._sight
         deadline = time.monotonic() + _TICK
-        while not sight.numbering.ticking.same(words(held), words(other)):
+        while not sight.numbering.ticking.same(held, other):
             if time.monotonic() > deadline:
                 return None
             self._caller.check()
             if sight.transport.wait(0.05):
                 sight.look()
         now = sight.numbering.successor(held, self._screen)
-        return now if now and sight.numbering.ticking.same(words(held), words(now)) else None
+        return now if now and sight.numbering.ticking.same(held, now) else None
 
     def _selected(self, selector: Selector, timeout: float) -> Element:
         sight = self._sight
@@ -261,46 +255,8 @@ class Aiming:
             screen, _ = self._settler.settle(self._caller.check, 0)
             handle = element.node.handle
             same = [one for one in screen.elements if handle and one.node.handle == handle]
-            shown = same[0] if same else _lookup(screen, target, prefer)
-            if shown and shown.label == element.label:
+            shown = same[0] if same else lookup(screen, target, prefer)
+            # A virtual list gives its objects to other records as it scrolls.
+            if shown and shown.label == element.label and not other_record(element, shown):
                 return shown
         raise Refused(f"{describe(element)} is off the screen.", "scroll, with expect set to it.")
-
-
-def by_number(screen: Screen, number: int | None) -> Element | None:
-    return next((one for one in screen.elements if number and one.number == number), None)
-
-
-def element_at(screen: Screen, point: Point) -> Element | None:
-    under = [one for one in screen.elements if one.point and one.bounds.holds(point)]
-    return min(under, key=lambda one: (not one.control, one.bounds.area), default=None)
-
-
-def _lookup(screen: Screen, target: Target, prefer: frozenset[Role]) -> Element | None:
-    if target.element:
-        return by_number(screen, target.element)
-    if target.selector:
-        return select(screen, target.selector)
-    return match_label(screen, target.label or "", target.within, prefer)
-
-
-def _replaced(known: Screen, now: Screen, element: Element) -> bool:
-    """Whether a lookalike may have taken the element's place, as "Next" does on the next page."""
-    was = by_number(known, element.number)
-    if known is now or was is None:
-        return False
-    beside = _level_with(was, known)
-    if beside and not beside & _level_with(element, now):  # a lone row, which no list gives away
-        return True
-    if was.node.handle and was.node.handle == element.node.handle:
-        return False
-    old, new = ({shape(e.label) for e in one.elements if not e.control} for one in (known, now))
-    return 2 * len(old & new) < len(old) and bool(new - old)
-
-
-def _level_with(element: Element, screen: Screen) -> set[str]:
-    return {
-        steady(one.label)
-        for one in screen.elements
-        if not one.control and one.point and side_by_side(one.bounds, element.bounds)
-    }

@@ -1,6 +1,6 @@
 """Keeps a run's screenshots, off the step's own thread."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from uuid import uuid4
 
@@ -17,14 +17,17 @@ from opposable.transports.contract import Transport
 class Album:
     def __init__(self, journal: Journal, masker: Masker) -> None:
         self._journal, self._masker = journal, masker
+        self.transport: Transport | None = None  # while the device is open
         self._camera = ThreadPoolExecutor(1, "camera")
         self._darkroom = ThreadPoolExecutor(1, "darkroom")
         self._last: tuple[Screen | None, int, str] = (None, 0, "")
         self._shot: Future[None] | None = None
+        self._developing: Future[None] | None = None
 
-    def keep(self, transport: Transport, screen: Screen, caller: Caller) -> str:
+    def keep(self, screen: Screen, caller: Caller) -> str:
         """The picture's name, at once. Only `--debug` waits for it to be taken."""
-        if not (caller.debug or (caller.pictures and not transport.private)):
+        transport = self.transport
+        if not (transport and (caller.debug or (caller.pictures and not transport.private))):
             return ""
         if self._last[0] is screen and self._last[1] == caller.run:
             return self._last[2]
@@ -36,6 +39,11 @@ class Album:
         if caller.debug:
             self._shot.result()
         return name
+
+    def await_shot(self) -> None:
+        """A picture is masked by its own screen, so it must be taken before a secret is typed."""
+        if self._shot:
+            wait([self._shot])
 
     def finish(self) -> None:
         """Returns when every picture is on disk."""
@@ -52,6 +60,8 @@ class Album:
                 self._journal.home.folder("pictures", path.parent.name)
                 write_atomically(path, picture)
 
-            developed = self._darkroom.submit(develop)
+            if self._developing:  # or a slow disk would pile whole screenshots up in memory
+                wait([self._developing])
+            self._developing = self._darkroom.submit(develop)
             if debug:
-                developed.exception()
+                wait([self._developing])

@@ -20,6 +20,7 @@ class View:
     """One client's knowledge of one device."""
 
     seen: Screen | None = None
+    measured: Screen | None = None  # the last one that it was given coordinates for
     noted: str = ""  # the app whose notes it has been shown
     trail: deque[Hashable] = field(default_factory=lambda: deque(maxlen=LOOP_MEMORY))
     stale: bool = False  # its numbers came from an earlier host

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from opposable.core.context import Context
-from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped
+from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped, Unmet
 from opposable.core.records import Answer, Event, Outcome, Request, StepRecord
 from opposable.core.steps import Step
 from opposable.device import queries, telling
@@ -43,13 +43,14 @@ class Device:
             shown = masked(screen, self._books.masker)
             lines = [render_found(shown, find) if find else render(shown), *self._news(sight)]
             picture = self._picture(sight, screen, lines) if image else None
-            kept = "" if find else self._album.keep(sight.transport, screen, caller)
+            kept = "" if find else self._album.keep(screen, caller)
         caller.view.stale = False
-        self._numbering.tell(screen)
         if find:
-            shown = replace(shown, elements=tuple(found(shown, find))) if data else shown
+            shown = replace(shown, elements=tuple(found(shown, find)))
         else:
             caller.view.seen = screen
+            caller.view.measured = screen if image or data else None
+        self._numbering.tell(screen.elements if image else shown.elements)
         text = self._final(caller, lines + self._notes(screen, caller))
         self._record(caller, "look", f"look {find}".strip(), started, text, kept, screen)
         view = view_of(shown, self.name) if data else None
@@ -61,15 +62,15 @@ class Device:
         error = None
         for step in steps:
             if taken:
-                taken[-1].write()
-            notes = StepNotes(self._books, self.name, step, caller, lambda s: self._keep(s, caller))
-            taken.append(notes)
-            error = self._step(caller, step, notes, known, fresh=len(taken) > 1)
+                taken[-1].close()
+            fresh = bool(taken) and taken[-1].sent  # and so the screen has just been read
+            taken.append(StepNotes(self._books, self._album, self.name, step, caller))
+            error = self._step(caller, step, taken[-1], known, fresh)
             if error:
                 break
             known = self.sight.screen if self.sight else None
         text, whole = self._tell(caller, taken, len(steps), error)
-        taken[-1].write(text)
+        text += taken[-1].close(text)
         records = tuple(notes.record for notes in taken)
         problem = self._books.masker.within((error.cause, error.cure)) if error else None
         return Answer(text, not error, self.name, whole=whole, steps=records, problem=problem)
@@ -118,7 +119,7 @@ class Device:
             sight.transport.halt()
 
     def close(self) -> None:
-        self.sight = None
+        self.sight = self._album.transport = None
         self._opened.close()
 
     def _connect(self, context: Context) -> Sight:
@@ -135,7 +136,7 @@ class Device:
             )
             self._opened = opening.pop_all()
         sight = Sight(transport, self._numbering)
-        self._settler = Settler(sight)
+        self._settler, self._album.transport = Settler(sight), transport
         return sight
 
     @contextmanager
@@ -183,6 +184,8 @@ class Device:
         if error:
             which = f"step {len(taken)} of {count}, " if count > 1 else ""
             lines = [f"{last.record.outcome}: {which}{last.title}", str(error)]
+            if last.sent and not isinstance(error, Unmet | OutcomeUnknown):
+                lines.append("The action itself was sent: don't repeat it unseen.")
         screen = self.sight.screen if self.sight and self.sight.current else None
         if screen and last.before and not _denied(screen, caller):
             seen = None if error or view.stale else view.seen
@@ -191,7 +194,7 @@ class Device:
             text, whole = telling.change_or_screen(seen, masked(screen, masker), change)
             lines += [text] * bool(text)
             view.seen, view.stale = screen, False
-            self._numbering.tell(screen)
+            self._numbering.tell(screen.elements)
             lines += self._notes(screen, caller)
         events = [event for notes in taken for event in notes.events]
         lines += telling.situation(events, [one for notes in taken for one in notes.requests])
@@ -230,9 +233,6 @@ class Device:
                 "! The image is blank: the screen is empty, off, or closed to screenshots."
             )
         return picture_of(image, screen, self._books.masker, numbers=True)
-
-    def _keep(self, screen: Screen, caller: Caller) -> str:
-        return self._album.keep(self.sight.transport, screen, caller) if self.sight else ""
 
     def _record(
         self,

@@ -7,13 +7,15 @@ from opposable.core.context import Context
 from opposable.core.errors import Refused
 from opposable.core.steps import Step
 from opposable.core.tree import Role
-from opposable.device.aiming import by_number
+from opposable.device.lookup import by_number, focused_field
 from opposable.screen.element import Element, Screen
+from opposable.screen.parts import FIELDS
 
-FIELDS = frozenset((Role.FIELD, Role.PASSWORD))
 _SECRET_NAME = re.compile(r"\$\{(\w+)\}")
 # A password that the user chose to show is in a plain field.
 _SECRET_LABEL = re.compile(r"password|passcode|passphrase|passwort|\bpin\b|密码|パスワード", re.I)
+_SIGNED_OR_DECIMAL = re.compile(r"-\d+([.,]\d+)?|\d+[.,]\d\d?")
+_LONGEST_PREFIX = 3  # a field may keep one, as it does a country's dialling code
 _LONG = 1000  # from here on, platforms may give only a part of a field's content
 
 
@@ -28,10 +30,6 @@ def fill_secrets(step: Step, context: Context) -> str:
 
     text = step.value or ""
     return text if step.literal else _SECRET_NAME.sub(fill, text)
-
-
-def focused_field(screen: Screen) -> Element | None:
-    return next((e for e in screen.elements if e.role in FIELDS and "focused" in e.states), None)
 
 
 def holds_secrets(field: Element) -> bool:
@@ -64,8 +62,10 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
     if field.role is Role.PASSWORD:
         # Some platforms hide even the length, and count in UTF-16.
         lengths = {len(text), len(text.encode("utf-16-le")) // 2}
-        fits = len(content) in lengths if replaced else len(content) >= len(text)
-        return field.value is None or fits
+        added = len(content) >= len(text) and content != old
+        return field.value is None or len(content) in lengths or (added and not replaced)
+    if not replaced and content == old != text and text and not {"\n", "\t"} & set(text):
+        return len(content) >= _LONG
     part = content.strip("…")
     if part != content and part.strip() and part.strip() in text:
         return True  # a scrolled editor shows a part of it
@@ -75,15 +75,29 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
         return True
     if (content == text) if replaced else (text in content):
         return True
-    wanted, got = _letters(text), _letters(content)
-    if wanted and (
-        wanted == got or (wanted in got and (not replaced or "focused" in field.states))
-    ):
-        return True
+    wanted, got, kept = _letters(text), _letters(content), _letters(old)
+    if wanted and _marks_survive(text, content):
+        uncleared = len(kept) > _LONGEST_PREFIX and got in (kept + wanted, wanted + kept)
+        completed = "focused" in field.states and not uncleared
+        if wanted == got or (wanted in got and (not replaced or completed)):
+            return True
     boxes = "".join(one.value or "" for one in screen.elements if one.role is Role.FIELD)
     return bool(wanted) and (
         (len(content) == 1 and text in boxes) or (len(content) >= _LONG and len(text) >= _LONG // 2)
     )
+
+
+def _marks_survive(text: str, content: str) -> bool:
+    """A field may regroup a number or curl a quote, but 1.5 is not 15, nor a@b.c abc."""
+    if _SIGNED_OR_DECIMAL.fullmatch(text):
+        ending = r"\D".join(re.findall(r"\d+", text[-4:]))
+        signed = not text.startswith("-") or bool({"-", "−", "("} & set(content))
+        return signed and (not {".", ","} & set(text[-3:]) or bool(re.search(ending, content)))
+    typed, shown = (
+        sum(unicodedata.category(one) in ("Pc", "Ps", "Pe", "Pi", "Pf", "Po") for one in end)
+        for end in (text.replace("...", "…"), content)
+    )
+    return typed <= shown or not any(map(str.isalpha, text))
 
 
 def _letters(text: str) -> str:

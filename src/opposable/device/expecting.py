@@ -9,6 +9,10 @@ from opposable.screen.listing import shows
 from opposable.screen.selecting import describe_selector, says, select
 
 
+def expects(step: Step) -> bool:
+    return bool(step.expect or step.gone or step.present or step.absent)
+
+
 def unmet(step: Step, screen: Screen, events: Iterable[Event]) -> str:
     """What is not as the step expects; empty when all is. A toast counts as shown."""
     toasts = [event.text for event in events if event.kind is Happening.TOAST]

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from opposable.core.errors import NotFound, UsageError
 from opposable.core.masking import Masker, mask_credentials
-from opposable.device.aiming import by_number
+from opposable.device.lookup import by_number
 from opposable.device.showing import masked
 from opposable.device.sight import Sight
 from opposable.device.telling import request_line
 from opposable.journal.journal import Journal
+from opposable.safety.deny import check_app
 from opposable.screen.labels import match_label
 from opposable.screen.listing import describe, quote
 from opposable.transports.contract import Topic
@@ -56,7 +57,8 @@ def _element(about: str, sight: Sight, masker: Masker) -> str:
     if not about:
         raise UsageError("query element needs about.", "Give the element's number or label.")
     screen = masked(sight.look(), masker)
-    sight.numbering.tell(screen)
+    check_app(screen.tree.app, sight.transport.context.config.deny)
+    sight.numbering.tell(screen.elements)
     if about.isascii() and about.isdigit():
         element = by_number(screen, int(about[:9]))
         element = element or by_number(masked(sight.survey(), masker), int(about[:9]))

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -22,8 +23,9 @@ from opposable.core.records import Event, Happening, Outcome, Request, StepRecor
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role
 from opposable.device.aiming import Aim
+from opposable.device.album import Album
 from opposable.device.caller import Caller
-from opposable.device.entry import focused_field
+from opposable.device.lookup import focused_field
 from opposable.device.showing import masked
 from opposable.device.traits import only_in, traits_of, with_outcome
 from opposable.journal.journal import Journal
@@ -53,16 +55,15 @@ class Books:
         # A page's own reports are requests too, and the browser sees them.
         requests = [self.masker.request(one) for one in requests if PATH not in one.url]
         if requests:
-            self.journal.add_requests(device, requests)
+            with suppress(OpposableError):  # a full disk is told by the next action
+                self.journal.add_requests(device, requests)
         return requests
 
 
 class StepNotes:
     """All that is learned during one step."""
 
-    def __init__(
-        self, books: Books, device: str, step: Step, caller: Caller, keep: Callable[[Screen], str]
-    ) -> None:
+    def __init__(self, books: Books, album: Album, device: str, step: Step, caller: Caller) -> None:
         self.action = step.action
         self.before: Screen | None = None
         self.sent = False
@@ -70,7 +71,7 @@ class StepNotes:
         self.visible = True  # a change was to be expected
         self.events: list[Event] = []
         self.requests: list[Request] = []
-        self._books, self._caller, self._keep, self._step = books, caller, keep, step
+        self._books, self._album, self._caller, self._step = books, album, caller, step
         # Until the field is known, what is typed may be a password.
         self._hidden = step.action is Action.TYPE or step.secret
         self.record = StepRecord(
@@ -91,7 +92,8 @@ class StepNotes:
         step, record = self._shown_step(), self.record
         parts = [step.action.value, _name(step.target, record.target)]
         parts += [f"to {_name(step.to, record.to)}"] * bool(step.to)
-        parts += [repr(self._books.masker.text(step.value or "")[:60])] * bool(step.value)
+        if step.value and not (self._hidden and self.before is None):  # it may prove no secret
+            parts.append(repr(self._books.masker.text(step.value)[:60]))
         if step.action in (Action.WAIT, Action.SCROLL):
             wanted = step.present and describe_selector(step.present)
             unwanted = step.absent and describe_selector(step.absent)
@@ -114,7 +116,7 @@ class StepNotes:
             self.record,
             target=traits_of(screen, target),
             to=traits_of(screen, to),
-            before=self._keep(screen),
+            before=self._album.keep(screen, self._caller),
         )
 
     def typing(self, text: str, secret: bool, certain: bool) -> None:
@@ -122,6 +124,8 @@ class StepNotes:
         by_name = listed and re.fullmatch(r"\$\{\w+\}\s*", self._step.value or "")
         self._hidden = not by_name and (secret or not certain)
         self._step = replace(self._step, secret=secret or listed)
+        if secret or listed:
+            self._album.await_shot()
         if secret:
             masker, text = self._books.masker, text.rstrip("\r\n\t")
             if masker.learn(text):
@@ -142,7 +146,10 @@ class StepNotes:
         points = tuple(screen.to_public(end) for end in ends if screen and isinstance(end, Point))
         self.record = replace(self.record, points=points or self.record.points)
         if not self.record.id:
-            self.write()
+            try:
+                self._write()
+            except OpposableError as error:
+                raise Refused(f"{error.cause} Nothing is sent unrecorded.", error.cure) from None
 
     def end(self, after: Screen | None, error: OpposableError | None) -> None:
         self.requests = self._books.add_requests(self.record.device, self.requests)
@@ -152,7 +159,7 @@ class StepNotes:
             outcome=self._outcome(error),
             error=type(error).__name__ if error else "",
             events=tuple(self.events),
-            after=self._keep(after) if after else "",
+            after=self._album.keep(after, self._caller) if after else "",
         )
         if self.before and after and after is not self.before:
             old, new = (masked(screen, self._books.masker) for screen in (self.before, after))
@@ -167,10 +174,18 @@ class StepNotes:
                 target=with_outcome(self.record.target, self._aim, after),
             )
 
-    def write(self, told: str = "") -> StepRecord:
+    def close(self, told: str = "") -> str:
+        """Writes how it ended. A failure is only a line for the answer, which must still arrive."""
+        try:
+            self._write(told)
+        except OpposableError as error:
+            return f"\n! How it ended was not recorded. {error.cause}" * self.sent
+        return ""
+
+    def _write(self, told: str = "") -> None:
         record = replace(self.record, title=self.title, step=self._shown_step(), told=told)
+        self.record = self._books.masker.within(record)
         self.record = self._books.write(record)
-        return self.record
 
     def _shown_step(self) -> Step:
         step = self._step

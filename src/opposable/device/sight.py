@@ -37,6 +37,8 @@ class Sight:
         self.screen: Screen | None = None
         self._latest: Screen | None = None
         self._touched = False
+        self._outdated = False
+        self._surveyed = False  # the numbering has last seen more than `screen`
 
     def touch(self) -> None:
         """An action is about to be sent, so what changes next is not changing by itself."""
@@ -44,8 +46,8 @@ class Sight:
 
     @property
     def current(self) -> bool:
-        """No action has been sent since `screen` was read."""
-        return self.screen is not None and not self._touched
+        """No action has been sent since `screen` was read, and no later reading belies it."""
+        return self.screen is not None and not (self._touched or self._outdated)
 
     def read(self, everything: bool = False) -> Reading:
         image = None
@@ -59,6 +61,7 @@ class Sight:
             if (size.width > size.height) != (image.width > image.height):
                 size = Size(size.height, size.width)
             tree = Tree((), size, remarks=(f"{error.cause} {error.cure}".strip(),))
+        self._outdated |= not self.reading or self.reading.screen.tree != tree
         if everything:
             screen = read_screen(tree, True)
         else:
@@ -71,12 +74,11 @@ class Sight:
 
     def adopt(self, reading: Reading) -> Screen:
         """Makes a reading the current screen."""
-        if not (self.screen and reading.same(self.reading)):
+        if not self.screen or self._surveyed or not reading.same(self.reading):
             screen = self._with_words(reading, False)
-            if self.screen and not self._touched:
-                self.numbering.ticking.watch(self.screen, screen)
+            self.numbering.ticking.watch(self.screen or screen, screen, not self._touched)
             self.screen, self.reading = self.numbering.number(screen), reading
-        self._touched = False
+        self._touched = self._outdated = self._surveyed = False
         return self.screen
 
     def look(self) -> Screen:
@@ -85,7 +87,7 @@ class Sight:
     def survey(self, find: str = "") -> Screen:
         """The screen and what lies beyond it, with numbers for what `find` finds."""
         screen = self._with_words(self.read(everything=True), True)
-        self.reading = None
+        self._surveyed = True
         return self.numbering.number(screen, found(screen, find) if find else ())
 
     def _with_words(self, reading: Reading, everything: bool) -> Screen:

@@ -20,9 +20,10 @@ from opposable.core.tree import Role
 from opposable.device import entry, eyes
 from opposable.device.aiming import Aim, Aiming
 from opposable.device.caller import Caller
-from opposable.device.expecting import unmet
+from opposable.device.expecting import expects, unmet
 from opposable.device.gestures import Plan, primitive_for
 from opposable.device.guard import guard
+from opposable.device.lookup import focused_field
 from opposable.device.recording import StepNotes
 from opposable.device.settle import Settler
 from opposable.device.sight import Reading, Sight
@@ -30,6 +31,7 @@ from opposable.network.inbox import Inbox
 from opposable.safety.deny import check_app
 from opposable.screen.element import Element, Screen
 from opposable.screen.listing import describe, quote, render
+from opposable.screen.parts import FIELDS
 from opposable.screen.ticking import steady
 from opposable.transports import primitives as p
 
@@ -41,7 +43,7 @@ DRAW_SECS = 0.15  # from a request's answer to the screen that shows it
 CARET_SECS = 1.0  # one blink, at least
 
 _PREFERRED = {
-    Action.TYPE: entry.FIELDS,
+    Action.TYPE: FIELDS,
     Action.SELECT: frozenset((Role.SELECT, Role.SLIDER)),
     Action.UPLOAD: frozenset((Role.FILE,)),
 }
@@ -76,12 +78,11 @@ class Stepping:
 
     def _resolve(self, step: Step, known: Screen | None, fresh: bool) -> Plan:
         aiming = Aiming(self._sight, self._settler, self._caller, known)
-        targets = tuple(filter(None, (step.target, step.to)))
-        if step.action is Action.WAIT and self._transport.pace.reads_settled:
-            self._sight.touch()  # nothing cheaper than a reading can answer a wait
-        screen = self._sight.screen if fresh else None
-        self._notes.begin(screen or aiming.refresh(targets))
-        if step.action in (Action.TYPE, Action.PRESS) and not targets and not step.literal:
+        screen = (self._sight.screen if fresh else None) or aiming.refresh(step)
+        self._notes.begin(screen)
+        if step.target:  # before a refusal can quote the app's text
+            check_app(screen.tree.app, self._caller.context.config.deny)
+        elif step.action in (Action.TYPE, Action.PRESS) and not step.literal:
             aiming.check_focus(step)
         prefer = _PREFERRED.get(step.action, frozenset())
         usable = step.action not in _NEEDS_NO_TOUCH
@@ -94,9 +95,9 @@ class Stepping:
 
         target, to = aim()
         if to and self._sight.screen is not self._notes.before:  # seeking one end moved the other
-            screen = self._sight.screen
+            first = self._sight.screen
             target, to = aim()
-            if screen is not self._sight.screen:
+            if first is not self._sight.screen:
                 raise Refused("Both ends must be on the screen at once.", "Drag it in stages.")
         screen = self._sight.screen or self._sight.look()
         self._notes.aimed(screen, target, to)
@@ -114,6 +115,8 @@ class Stepping:
         unseen = unseen or isinstance(primitive, p.Install)
         self._notes.visible = not (unseen or isinstance(primitive, p.Stop | p.Reset))
         screen = self._settle(plan.step, EXPECT_SECS, awaits_change=not unseen)
+        if isinstance(primitive, p.Press) and (moved := _newly_focused(plan.screen, screen)):
+            self._notes.remark(f"The focus is on {describe(moved)}.")
         if isinstance(primitive, p.Launch | p.Open):
             check_app(screen.tree.app, plan.context.config.deny)
 
@@ -128,7 +131,7 @@ class Stepping:
 
     def _scroll(self, plan: Plan) -> None:
         step = plan.step
-        if not (step.expect or step.gone or step.present or step.absent):
+        if not expects(step):
             return self._act(plan)
         deadline = time.monotonic() + (SCROLL_SECS if step.timeout is None else step.timeout)
         self._notes.visible = False
@@ -149,10 +152,10 @@ class Stepping:
 
     def _type(self, plan: Plan) -> None:
         aim = plan.target
-        field = aim.element if aim else entry.focused_field(plan.screen)
+        field = aim.element if aim else focused_field(plan.screen)
         if aim and aim.direct and field and (field.role in _NOT_FIELDS or not field.control):
             raise Refused(f"{describe(field)} takes no text.", "Name a field, or tap it instead.")
-        field = field if field and field.role in entry.FIELDS else None
+        field = field if field and field.role in FIELDS else None
         text = entry.fill_secrets(plan.step, plan.context)
         secret = plan.step.secret or bool(field and entry.holds_secrets(field))
         self._notes.typing(text, secret, certain=field is not None)
@@ -174,7 +177,6 @@ class Stepping:
         )
         now = entry.field_after(field, screen)
         self._notes.typing(text, secret or bool(now and entry.holds_secrets(now)), certain=True)
-        self._notes.visible = False
         if now and not typed(screen) and not typed(self._sight.survey()):
             raise Unmet(f"The text did not arrive whole: {describe(now)}", "Check the field.")
         if not (now or field):
@@ -182,6 +184,7 @@ class Stepping:
                 raise Unmet("Nothing shows the typed text.", "Give the field as the target.")
             self._notes.remark("No field could be read back.")
         self._wait(replace(plan, screen=screen), EXPECT_SECS)
+        self._notes.visible = "\n" in text  # it may have sent the text off, and none is read back
 
     def _focus_by_eye(self, aim: Aim, word: Element, screen: Screen) -> None:
         """A caption takes no focus, and the text would replace that of whichever field has it."""
@@ -209,6 +212,7 @@ class Stepping:
             self._send(p.Tap(plan.aim.point, node))
             opened, _ = self._settler.settle(self._caller.check, self._transport.pace.patience)
             aim = self._option(replace(plan, screen=opened))
+            guard(replace(plan, screen=self._sight.screen or opened, target=aim), False)
             self._send(p.Tap(aim.point, aim.node))
         self._settle(plan.step, EXPECT_SECS)
 
@@ -241,7 +245,7 @@ class Stepping:
         self._notes.sent = True
 
     def _settle(self, step: Step, timeout: float, awaits_change: bool = True) -> Screen:
-        notes = self._notes
+        notes, check = self._notes, self._caller.check
 
         def met(reading: Reading) -> bool:
             screen = self._sight.adopt(reading) if reading.image else reading.screen
@@ -251,13 +255,12 @@ class Stepping:
             return not unmet(step, screen, notes.events) or notes.crashed
 
         patience = self._transport.pace.patience if awaits_change else 0
-        expects = step.expect or step.gone or step.present or step.absent
         timeout = timeout if step.timeout is None else step.timeout
         screen, rested = self._settler.settle(
-            self._caller.check, patience, met if expects else None, timeout
+            check, patience, met if expects(step) else None, timeout
         )
-        if not expects and self._inbox.await_answers(notes.record.started, self._caller.check):
-            screen, rested = self._settler.settle(self._caller.check, min(patience, DRAW_SECS))
+        if not expects(step) and self._inbox.await_answers(notes.record.started, check):
+            screen, rested = self._settler.settle(check, min(patience, DRAW_SECS))
         if not rested:
             notes.remark("The screen is still changing.")
         if problem := unmet(step, screen, notes.events):
@@ -275,6 +278,14 @@ class Stepping:
             return
         self._notes.events += [one for one in happened if isinstance(one, Event)]
         self._notes.requests += [one for one in happened if isinstance(one, Request)]
+
+
+def _newly_focused(before: Screen, after: Screen) -> Element | None:
+    """Where the listing does not show it, as for a button under a mouse."""
+    was = {one.number for one in before.elements if "focused" in one.states}
+    now = (one for one in after.elements if "focused" in one.states and one.number not in was)
+    moved = next(now, None)
+    return moved if moved and render(before) == render(after) else None
 
 
 def _layout(screen: Screen) -> object:

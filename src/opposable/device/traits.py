@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from opposable.core.records import Traits
 from opposable.core.tree import Role
-from opposable.device.aiming import Aim, by_number
+from opposable.device.aiming import Aim
+from opposable.device.lookup import by_number
 from opposable.screen.element import Element, Screen
 from opposable.screen.selecting import selectors_for
 

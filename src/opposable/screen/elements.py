@@ -1,5 +1,6 @@
 """Turns a tree into the texts and controls that a person would see."""
 
+from collections import Counter
 from math import ceil
 
 from opposable.core.tree import Tree
@@ -25,8 +26,9 @@ def read_screen(tree: Tree, everything: bool = False) -> Screen:
 def _parts(tree: Tree, layout: Layout) -> list[Part]:
     parts = name(gather(layout, tree.app.title), layout.screen)
     find_rows(parts, layout)
+    roles = Counter(part.role for part in parts)
     for part in parts:
-        if part.bare and not part.row:
+        if part.bare and not part.row and (part.label or roles[part.role] > 1):
             part.label = f"{part.label} {place_name(part.spot.box, layout.screen)}".strip()
     return parts
 

@@ -1,28 +1,18 @@
 """Gives each control a number, which stays its own for as long as it is the same element."""
 
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
-from opposable.screen.ticking import Ticking, shape
+from opposable.screen.sameness import beginning, identity, lost_its_hint, shows_more
+from opposable.screen.ticking import Ticking, outline, shape, steady
 
 CHEAP = 999  # numbers up to here cost one token
 REST = 200  # how many changes of screen a number rests before another element may have it
 _SCREENS_REMEMBERED = 16
-
-
-def identity(element: Element) -> Hashable:
-    return element.role, element.label, element.node.id, element.row
-
-
-def words(element: Element) -> tuple[str, ...]:
-    return element.label, *element.row
-
-
-def _outline(element: Element) -> Hashable:
-    return element.role, element.node.id, element.node.handle, tuple(map(shape, words(element)))
 
 
 class Numbering:
@@ -37,9 +27,9 @@ class Numbering:
         self._handled: dict[Hashable, int] = {}
         self._screens: OrderedDict[Hashable, Sequence[tuple[int, int]]] = OrderedDict()
 
-    def tell(self, screen: Screen) -> None:
+    def tell(self, elements: Iterable[Element]) -> None:
         """A client is shown these numbers. Any other that a step names is a guess, or is stale."""
-        self.told.update(element.number for element in screen.elements if element.number)
+        self.told.update(element.number for element in elements if element.number)
 
     def holder(self, number: int) -> Element | None:
         """The element as it was when it last had this number."""
@@ -49,7 +39,7 @@ class Numbering:
         """Off-screen controls get a new number only if they are `wanted`."""
         self._clock += 1
         elements = list(screen.elements)
-        whole = screen.tree.app.id, tuple((identity(one), one.node.handle) for one in elements)
+        whole = screen.tree.app.id, tuple(map(_recognised, elements))
         numbers = self._inherit(screen)
         # Back on the very screen that a dialog hid, its elements are the ones that they were.
         taken = set(numbers.values())
@@ -132,12 +122,14 @@ class Numbering:
                 or any(_beside(old, was + way) == _beside(new, now + way) for way in (-1, 1))
             )
 
-        pair(lambda some: list(map(identity, some)), same)
+        def ticked(was: int, now: int) -> bool:
+            return self.ticking.same(old[was], new[now]) and same(was, now)
+
+        pair(_each(identity), same)
         pair(_among_twins, same)
-        pair(
-            lambda some: list(map(_outline, some)),
-            lambda was, now: self.ticking.same(words(old[was]), words(new[now])) and same(was, now),
-        )
+        pair(_each(lambda one: (outline(one), one.node.handle)), ticked)
+        pair(_each(beginning), lambda was, now: shows_more(old[was], new[now]))
+        pair(_each(_slot), lambda was, now: lost_its_hint(old[was], new[now]))
         return numbers
 
     def _issue(self) -> int:
@@ -159,6 +151,22 @@ class Numbering:
         self._holders[number] = (self._clock, slim if element.node.children else element)
         if element.node.handle:
             self._handled[_handled_key(element)] = number
+
+
+def _each(key: Callable[[Element], Hashable]) -> Callable[[Sequence[Element]], list[Hashable]]:
+    return lambda elements: list(map(key, elements))
+
+
+def _recognised(element: Element) -> Hashable:
+    """A clock that has moved on does not make it another screen."""
+    if element.control:
+        return _handled_key(element)
+    return element.role is not Role.STATUS and steady(element.label), element.node.handle
+
+
+def _slot(element: Element) -> Hashable:
+    node = element.node
+    return element.role, node.handle or node.id or element.bounds
 
 
 def _handled_key(element: Element) -> Hashable:

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
 
-from opposable.screen.element import Screen
+from opposable.screen.element import Element, Screen
 
 _MOVING = re.compile(r"\d+|[.…]+$|[\u2800-\u28ff◐-◓]|(?<!\S)[|/\\-]$")
 _TIMELIKE = re.compile(
     r"\d:\d\d|\d\s*(%|(ms|s|secs?|seconds?|m|mins?|minutes?)\b|秒|分|초)", re.IGNORECASE
 )
 _NAMES_SOMETHING = re.compile(r"[#№$€£¥₹]\s*\d|\d\s*[$€£¥₹]")
-_REMEMBERED = 256
 
 
+@lru_cache(maxsize=2048)
 def shape(text: str) -> str:
     """The text less whatever a counter or a spinner would change."""
     return _MOVING.sub("", text)
@@ -32,8 +33,16 @@ def could_tick(old: str, new: str) -> bool:
     """An order's number or a price never ticks: when it changes, it is another order."""
     if shape(old) != shape(new) or _NAMES_SOMETHING.search(old):
         return False
-    numbers = [[int(digits[:18]) for digits in re.findall(r"\d+", text)] for text in (old, new)]
-    return timelike(old) or numbers[1] <= numbers[0]
+    return timelike(old) or _numbers(new) <= _numbers(old)
+
+
+def words(element: Element) -> tuple[str, ...]:
+    return element.label, *element.row
+
+
+def outline(element: Element) -> Hashable:
+    """What stays of a control while its text ticks."""
+    return element.role, element.node.id, tuple(map(shape, words(element)))
 
 
 def texts_of(screen: Screen) -> set[str]:
@@ -52,22 +61,50 @@ def altered(old: set[str], new: set[str]) -> Iterable[tuple[str, str]]:
 
 
 class Ticking:
-    """One change could be a recycled row, so a text ticks once it has changed twice untouched."""
+    """One change could be a recycled row, so a control ticks once it has changed twice untouched.
+
+    It must be the only one of its outline: among "7:00", "8:00" and "9:00", a list that moves up
+    can't be told from a clock.
+    """
 
     def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
+        self._changes: dict[Hashable, int] = {}  # of the controls now on the screen
 
-    def watch(self, old: Screen, new: Screen) -> None:
-        """Two readings with no action between them."""
-        if len(self._seen) > _REMEMBERED:
-            self._seen.clear()
-        for before, after in altered(texts_of(old), texts_of(new)):
-            if could_tick(before, after):
-                self._seen[shape(before)] += 1
+    def watch(self, old: Screen, new: Screen, untouched: bool) -> None:
+        """Two readings in a row, `untouched` if no action came between them."""
+        before, counts, self._changes = _lone(old), self._changes, {}
+        for key, now in _lone(new).items():
+            count, was = counts.get(key, 0), before.get(key, now)
+            changed = [pair for pair in zip(was, now, strict=True) if pair[0] != pair[1]]
+            if not all(could_tick(*pair) for pair in changed):
+                count = 0
+            elif changed and untouched:
+                count = count + 1 if all(_beat(*pair) for pair in changed) else max(count, 1)
+            self._changes[key] = count
 
-    def same(self, old: tuple[str, ...], new: tuple[str, ...], proven: bool = True) -> bool:
+    def same(self, old: Element, new: Element, proven: bool = True) -> bool:
         """Whether these differ by ticks alone. Unless `proven`, whether they might."""
-        return len(old) == len(new) and all(
-            one == other or (could_tick(one, other) and (not proven or self._seen[shape(one)] > 1))
-            for one, other in zip(old, new, strict=True)
+        key = outline(new)
+        return (
+            outline(old) == key
+            and self._changes.get(key, -1) >= (2 if proven else 0)
+            and all(a == b or could_tick(a, b) for a, b in zip(words(old), words(new), strict=True))
         )
+
+
+def _lone(screen: Screen) -> dict[Hashable, tuple[str, ...]]:
+    """The words of each control that no other could be taken for."""
+    controls = [one for one in screen.elements if one.control]
+    keys = list(map(outline, controls))
+    counts = Counter(keys)
+    return {key: words(one) for key, one in zip(keys, controls, strict=True) if counts[key] == 1}
+
+
+def _beat(old: str, new: str) -> bool:
+    """A countdown goes down by one, where a queue of tickets skips."""
+    steps = {a - b for a, b in zip(_numbers(old), _numbers(new), strict=False)}
+    return timelike(old) or steps <= {0, 1}
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(digits[:18]) for digits in re.findall(r"\d+", text)]
