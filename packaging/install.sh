@@ -60,6 +60,7 @@ main() {
     ln -sf "$folder/opposable" "$link"
 
     echo "Installed $version as $link"
+    [ ! -e "$draft/old" ] || echo "Restart the MCP clients that use it."
     case :$PATH: in
         *:"$prefix/bin":*) ;;
         *) echo "Add $prefix/bin to your PATH." ;;

@@ -52,8 +52,10 @@ def anchors(page):
 
 def commands_in(text):
     """The words after each `opposable` that begins a command."""
-    # After "add" it is a server's name.
-    for words in re.findall(r"(?:^|[ /])(?<!add )opposable(?= )(.*?)(?= [|>&]|$)", text, re.M):
+    # After those words it names a server or a package.
+    for words in re.findall(
+        r"(?:^|[ /])(?<!add )(?<!inject )opposable(?= )(.*?)(?= [|>&]|$)", text, re.M
+    ):
         yield shlex.split(words, comments=True)
 
 
@@ -172,6 +174,7 @@ def test_the_example_platform_is_installed_and_driven(shell, tmp_path):
     env = dict.fromkeys(("PIP_TARGET", "PYTHONPATH"), str(tmp_path / "site"))
     # pip reads 0 here as "no isolation", so the build needs no network.
     env |= {"PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1", "TMUX_TMPDIR": str(tmp_path)}
+    shell("opposable devices", **env)  # a host that began before the install must find it too
     try:
         shell(blocks(PLATFORM, "sh")[0], **env)
         shell("opposable do -d tmux:work type 'echo $((6 * 7))é\n' --expect 42é", **env)

@@ -120,6 +120,12 @@ def test_a_broken_config_is_a_finding_and_a_pipe_gets_no_colour(home):
     assert "line 2" in result.stdout and "ok      practice" in result.stdout
 
 
+def test_later_commands_stay_on_their_device():
+    run("do", "-d", "practice:mine", "launch", "Shop")
+    doctor("-d", "practice")
+    assert "Sign in" in run("look").stdout
+
+
 @pytest.mark.parametrize("answer", ["y", ""])
 def test_the_fast_path_is_offered_with_its_terms_and_off_by_default(answer):
     with attached(practice_phone(path="stock")):

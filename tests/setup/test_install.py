@@ -105,7 +105,7 @@ def test_everything_else_stays_as_written(user, client, text, encoding, newline)
     assert set(servers(user, client, encoding)) == {"other", "opposable"}
     written = path.read_bytes().decode(encoding)
     assert written.count(newline) == written.count("\n")
-    assert all(line in written for line in text.replace(" { //", " {\n//").splitlines())
+    assert set(text.splitlines()) < set(written.splitlines())
     assert path.stat().st_mode & 0o777 == 0o640
     install(client, "-d", "browser")
     install(client, "--undo")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 from tests import needs
 
@@ -68,8 +69,9 @@ def test_the_demo_runs(tools, install, source, version, tmp_path):
     assert "The teapot is ordered" in must(*opposable, "demo", cwd=tmp_path)
 
     # The lean install names the command that adds what it lacks.
+    Image.radial_gradient("L").save(tmp_path / "x.png")
     _, said = run(*opposable, "do", "-d", "practice", "tap", "image:x.png", cwd=tmp_path)
-    assert 'install ".[ocr]"' in said.replace(" --force", "")
+    assert '".[ocr]"' in said and ("pipx install" in said) == (install is by_pipx), said
 
     status, said = run(*opposable, "install", "cursor", "--skill", cwd=tmp_path, HOME=tmp_path)
     assert "lies in a cache" in said if install is by_uvx else status == 0, said

@@ -66,7 +66,8 @@ def try_device(context: Context, name: str) -> Finding:
     """Reads its tree and its pixels, which between them need every permission but touch."""
     own = name == "practice" or (name == "browser" and not context.config.browser.attach)
     device = f"{name}:{_SCRATCH}" if own else name
-    with Client(context, "cli", device) as client:
+    # Not as a command: the next one would then go to this device.
+    with Client(context, "python", device) as client:
         try:
             client.observe(device)  # opens it, so that the time below is a reading's alone
             started = time.perf_counter()

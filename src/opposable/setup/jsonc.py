@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
@@ -20,7 +21,7 @@ class _Member(NamedTuple):
 
 
 def load(text: str) -> Any:
-    plain = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    plain = _plain(text)
     return json.loads(plain) if plain.strip() else {}
 
 
@@ -38,33 +39,34 @@ def put(text: str, keys: Sequence[str], value: object) -> str:
     written = json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", margin)
     if member:
         return text[: member.value] + written + text[member.end :]
-    inside = text[brace + 1 :]
+    remark = re.compile(r"[ \t]*//.*").match(text, brace + 1)  # it stays on the brace's line
+    place = remark.end() if remark else brace + 1
     added = f"{margin}{json.dumps(missing[0])}: {written}"
-    if not _blank(_COMMENT, inside).lstrip().startswith("}"):
+    if any(_members(_plain(text), brace)):
         added += ","
-    elif inside.startswith("}"):
+    elif text[place] == "}":
         added += margin.removesuffix(unit)
-    return text[: brace + 1] + added + inside
+    return text[:place] + added + text[place:]
 
 
 def remove(text: str, keys: Sequence[str]) -> str:
     brace, member, _ = _follow(text, keys)
     if not member:
         return text
-    plain = _blank(_COMMENT, text)
+    bare = _blank(_COMMENT, text)
     before, after = text[: member.start], text[member.end :]
-    # The line break before it stays if it ends a comment.
-    if len(before.rstrip()) == len(plain[: member.start].rstrip()):
-        before = before.rstrip()
-    if following := re.match(r"\s*,", plain[member.end :]):
-        return before + after[: following.end() - 1] + after[following.end() :]
-    comma = len(plain[: member.start].rstrip()) - 1
-    return (before if comma == brace else before[:comma] + before[comma + 1 :]) + after
+    previous = len(bare[: member.start].rstrip()) - 1
+    if following := re.match(r"\s*,", bare[member.end :]):
+        after = after[: following.end() - 1] + after[following.end() :]
+    elif previous != brace:
+        before = before[:previous] + before[previous + 1 :]
+    # Some line break must stay, since it may end a comment.
+    return (before.rstrip() if after.startswith("\n") else before) + after
 
 
 def _follow(text: str, keys: Sequence[str]) -> tuple[int, _Member | None, Sequence[str]]:
     """The deepest object on the way, the member itself if it is there, and the keys missing."""
-    plain = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    plain = _plain(text)
     brace, member = plain.index("{"), None
     for depth, key in enumerate(keys):
         brace = member.value if member else brace
@@ -86,6 +88,11 @@ def _members(plain: str, brace: int) -> Iterator[_Member]:
         start = skip(end)
 
 
+def _plain(text: str) -> str:
+    return _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+
+
+@lru_cache(maxsize=4)
 def _blank(pattern: re.Pattern[str], text: str) -> str:
     """Spaces for each match outside strings, so that every position and line number holds."""
     return pattern.sub(lambda at: re.sub(r"[^\n]", " ", at[1]) if at[1] else at[0], text)
