@@ -24,6 +24,7 @@ let version = 0; // rises with every change, so what was measured at one version
 let announced = true;
 let lastInput = 0;
 let frameDue = 0;
+let wasAnimated = false;
 let recheck = 0;
 const unscanned = new Set();
 const placed = new Set(); // elements that may be drawn far from their parents
@@ -95,7 +96,8 @@ function animating() {
       const end = animation.effect?.getComputedTiming().endTime;
       const started = animation.startTime ?? performance.now();
       if (animation.playState !== "running" || !(end <= LONGEST_ANIMATION)) return false;
-      if (started < lastInput - 50 || started > lastInput + LONGEST_ANIMATION) return false;
+      // Its start is that of a frame, which on a busy machine can be well before the input.
+      if (started < lastInput - 300 || started > lastInput + LONGEST_ANIMATION) return false;
       return moves(animation) && !isRipple(animation.effect.target);
     }),
   );
@@ -121,6 +123,9 @@ const isRipple = (target) =>
   getComputedStyle(target).pointerEvents === "none";
 
 function busy() {
+  const animated = animating();
+  if (wasAnimated && !animated) awaitFrame();
+  wasAnimated = animated;
   const now = performance.now();
   const [arrival] = performance.getEntriesByType("navigation");
   // A frame filled by `document.write` is "loading" for ever.
@@ -131,7 +136,7 @@ function busy() {
     (document.readyState === "interactive" && now < parsed + LOAD_GRACE) ||
     now < frameDue ||
     ask(new Event(`${channel}-awaits`, { cancelable: true })) ||
-    animating()
+    animated
   );
 }
 
@@ -151,12 +156,15 @@ function resume() {
 function noteInput() {
   lastInput = performance.now();
   changed();
-  // The wheel and the observers of size and position take effect with the next frame, which a
-  // hidden document never draws.
-  if (frameDue < lastInput) {
-    requestAnimationFrame(() => setTimeout(() => (frameDue = 0)));
-    frameDue = lastInput + 250;
-  }
+  awaitFrame();
+}
+
+// The wheel, the observers of size and position, and an animation's end take effect with the next
+// frame, which a hidden document never draws.
+function awaitFrame() {
+  if (frameDue > performance.now()) return;
+  requestAnimationFrame(() => setTimeout(() => (frameDue = 0)));
+  frameDue = performance.now() + 250;
 }
 
 function restyled() {
