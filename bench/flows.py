@@ -4,7 +4,6 @@ python -m bench.flows [own] [large] [phones] [replays]
 """
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -44,7 +43,7 @@ RESTLESS = """<h1>Order</h1><p id=banner></p><input aria-label=Name><div id=stoc
 const later = (act) => setTimeout(act, Math.random() * 250);
 later(() => banner.innerHTML = "Free delivery<br><br>this week");
 later(() => stock.innerHTML = ["Milk", "Eggs", "Tea"].sort(() => Math.random() - 0.5).map(
-  (name) => `<div><span>${name}</span> <button onclick="buy('${name}')">Buy</button></div>`).join(""));
+  (it) => `<div><span>${it}</span> <button onclick="buy('${it}')">Buy</button></div>`).join(""));
 const buy = (name) => later(async () => {
   const who = document.querySelector("input").value;
   await fetch(`/buy/${name}/${who}`);
@@ -86,8 +85,7 @@ def large(folder):
         flows = {f"f{n}": "- assertVisible: Welcome back" for n in range(count)}
         running, done = timed(write(folder / f"run{count}", **flows), "-d", "practice")
         assert f"{count} passed" in done.stdout, done.stdout[-2000:]
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-        print(f"{count} flows: --check {seconds:.2f} s, one step each {running:.1f} s, {peak} MB")
+        print(f"{count} flows: --check {seconds:.2f} s, one step each {running:.1f} s")
 
 
 def phones(folder):

@@ -15,6 +15,7 @@ from pathlib import Path
 import opposable
 from bench.mending_changes import SHOP, WEB
 from bench.miniwob import PAGES
+from opposable.practice.views import column
 from tests.doors import configure, end_host, run
 from tests.flows.suites import play
 from tests.phones import SERIAL, attached, practice_phone
@@ -22,16 +23,25 @@ from tests.site import LOOPBACK_ONLY, serving
 
 # Runs after the page's own scripts. Searching reports the form, and shows a fare.
 HARNESS = """<script>addEventListener("load", () => {
-  const $ = (css) => document.querySelector(css), all = (css) => [...document.querySelectorAll(css)];
-  const form = $(%r), from = $(%r), to = $(%r);
+  const [form, from, to] = [%r, %r, %r].map((css) => document.querySelector(css));
   let go = form.querySelector("[type=submit]"), fare = "$189.00", title = "Choose your flight";
-  const wrap = (one) => { const box = document.createElement("div"); one.before(box); box.append(one) };
+  const wrap = (one) => {
+    one.before(document.createElement("div"));
+    one.previousSibling.append(one);
+  };
   const say = (one, text) => one.matches("input") ? one.value = text : one.textContent = text;
-  const rename = (one, id) => { all("label").forEach((l) => l.htmlFor == one.id && (l.htmlFor = id)); one.id = id };
-  const label = (one) => one.labels[0];
+  const rename = (one, id) => {
+    [...one.labels].forEach((label) => label.htmlFor &&= id);
+    one.id = id;
+  };
+  const caption = (one, text) => {
+    const words = document.createTreeWalker(one.labels[0], NodeFilter.SHOW_TEXT);
+    while (!words.nextNode().data.trim());
+    words.currentNode.data = text;
+  };
   let search = () => {
     fetch(`/searched/${from.value}/${to.value}`);
-    document.body.innerHTML = `<h1>${title}</h1><p>Nonstop, economy<p>Total ${fare}</p><button>Book</button>`;
+    document.body.innerHTML = `<h1>${title}</h1><p>Nonstop<p>Total ${fare}</p><button>Book`;
   };
   %s;
   addEventListener("click", (event) => {
@@ -55,9 +65,8 @@ def airline(site, folder, name):
 
     with opposable.connect("browser") as browser:
         browser.do("open", value=serve())
-        fields = [one for one in browser.look().screen.elements if one.role == "field"]
-        browser.do("type", element=fields[0].number, value="ZZA")
-        browser.do("type", element=fields[1].number, value="ZZB")
+        browser.do("type", label="From", value="ZZA")
+        browser.do("type", label="To", value="ZZB")
         browser.do("tap", label="Find Flights" if name == "Alaska" else "Search")
     flow = exported(folder, name)
     for harmless, title, change in WEB:
@@ -89,14 +98,15 @@ def shop(folder):
 
 
 def changed(app, page, change):
-    def made(*parts, **more):
-        root = page(*parts, **more)
+    def apply(root):
         for parent in list(root.walk()):
+            if fill := parent.fill:  # a row makes its views only once it is in sight
+                parent.fill = lambda fill=fill: apply(column(*fill())).children
             for view in list(parent.children):
                 change(view, parent, app)
         return root
 
-    return made
+    return lambda *parts, **more: apply(page(*parts, **more))
 
 
 def exported(folder, name):

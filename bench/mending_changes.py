@@ -2,7 +2,7 @@
 # ruff: noqa: E501
 
 from opposable.practice.apps.app import button, text
-from opposable.practice.views import Kind, column
+from opposable.practice.views import Kind, View
 
 # Scripts, which see the names that mending.HARNESS defines.
 WEB = [
@@ -13,7 +13,7 @@ WEB = [
     (True, "re-nested", "[from, to, go, form].forEach(wrap)"),
     (True, "banner pushes all down", "form.insertAdjacentHTML('beforebegin', '<p style=height:500px>Sale')"),
     (True, "new ids and reworded", "rename(from, 'a'); rename(go, 'b'); say(go, 'Search flights')"),
-    (True, "caption and id changed", "label(from).textContent = 'Leaving from'; rename(from, 'origin')"),
+    (True, "caption and id changed", "caption(from, 'Leaving from'); rename(from, 'origin')"),
     (True, "button is now a link", "go.replaceWith(go = Object.assign(document.createElement('a'), {href: '#', textContent: go.value || go.textContent}))"),
     (True, "results heading reworded", "title = 'Pick your flight'"),
     (False, "button gone", "go.remove()"),
@@ -48,7 +48,7 @@ def new_ids(view, parent, app):
 
 
 def nest(view, siblings, app):
-    siblings[siblings.index(view)] = column(view, height=view.height)
+    siblings[siblings.index(view)] = View(Kind.COLUMN, height=view.height, children=[view])
 
 
 def to_top(view, siblings, app):

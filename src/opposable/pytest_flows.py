@@ -108,13 +108,13 @@ def collect(path: Path, parent: pytest.Collector) -> "FlowFile | None":
         return FlowFile.from_parent(parent, path=path, workspace=Workspace())
     above = [one for one in path.parents if one.is_relative_to(parent.config.rootpath)]
     for folder in above or [path.parent]:
-        if config := config_in(folder):
-            workspace = read_workspace(config)
-            if workspace != Workspace() or folder == path.parent:
-                chosen = workspace.chooses(path.relative_to(folder).as_posix())
-                return (
-                    FlowFile.from_parent(parent, path=path, workspace=workspace) if chosen else None
-                )
+        try:
+            workspace = read_workspace(config_in(folder))
+        except OpposableError:  # some other program's config.yaml
+            continue
+        if workspace != Workspace():
+            chosen = workspace.chooses(path.relative_to(folder).as_posix())
+            return FlowFile.from_parent(parent, path=path, workspace=workspace) if chosen else None
     for folder, outer in pairwise(above):
         if parent.session.isinitpath(folder):
             break

@@ -66,11 +66,12 @@ def test_nothing_runs_while_any_flow_is_invalid(tmp_path, home):
 
 def test_what_has_no_effect_is_said(tmp_path):
     commands = "- inputText: {text: a, id: b}\n- assertWithAI: It is blue\n- runScript: account.js"
-    write(tmp_path, f"{SHOP}\nonflowstart: [back]", odd=commands)
+    write(tmp_path, f"{SHOP}\nonflowstart: [back]", odd=f"{commands}\n- evalScript: ${{1 +}}")
     (tmp_path / "account.example.js").touch()
     said = play(tmp_path, "--check").all_passed().said
     for note in ("no option id", "Maestro's cloud", "Did you mean onFlowStart?", "Make account.js"):
         assert note in said
+    assert "odd.yaml:7: SyntaxError" in said
     assert "There is no file account.js" in play(tmp_path).said
 
 

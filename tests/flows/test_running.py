@@ -62,7 +62,7 @@ def test_commands_reach_the_phone(tmp_path):
     write(
         tmp_path,
         acts="""
-        - launchApp: {permissions: {all: deny, camera: allow}}
+        - launchApp: {permissions: {all: deny, camera: allow, userTracking: deny}}
         - tapOn: {point: "50%,23%"}
         - inputText: abcdef
         - eraseText: 2
@@ -141,6 +141,8 @@ def test_an_order_is_kept_and_ends_at_a_failure(tmp_path, home):
     order = "executionOrder: {continueOnFailure: false, flowsOrder: [z, b, a]}"
     (tmp_path / "config.yaml").write_text(order)
     failures = play(tmp_path).failures
+    told = json.loads(run("test", tmp_path, "-d", "practice", "--json").stdout)
+    assert [one["outcome"] for one in told] == ["passed", "failed", "not run", "passed"]
     assert list(failures) == ["z", "b", "a", "c"]
     assert (failures["a"], failures["c"]) == ("Not run: b failed before it.", "")
 

@@ -24,6 +24,7 @@ def test_scripts_have_what_maestro_gives_them(tmp_path, home, site):  # noqa: F8
         http.request(BASE + "/form", {method: "POST", multipartForm: {up: {filePath: "note.txt"}}});
         output.user = json(answer.body);
         output.facts = [answer.ok, answer.headers["x-kind"], http.get(BASE + "/no").status].join();
+        Promise.resolve().then(() => output.kept = 1);
         output.twice = (n) => 2 * n;
         """,
     )
@@ -32,6 +33,7 @@ def test_scripts_have_what_maestro_gives_them(tmp_path, home, site):  # noqa: F8
         api="""
         - runScript: {file: api.js, env: {WHO: Ada}}
         - assertTrue: ${output.twice(output.user.id) == 14 && output.facts == "true,user,404"}
+        - assertTrue: ${output.kept}
         - assertTrue: ${local === undefined && answer === undefined && WHO === undefined}
         - assertTrue: ${maestro.platform == "android" && relativePoint(0.5, 0.25) == "50%,25%"}
         - assertTrue: ${"$5".replace("$", "") == 5}

@@ -1,7 +1,10 @@
 import sys
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -56,6 +59,7 @@ _SCREEN_LINES = 30
     help="End a script after so long (30).",
 )
 @click.option("--trust", is_flag=True, help="Let the model reach a goal without asking.")
+@options.json_option
 @options.config_option
 @options.debug_option
 def command(
@@ -72,14 +76,26 @@ def command(
     timeout: float,
     script_timeout: float,
     trust: bool,
+    as_json: bool,
 ) -> None:
     """Replay the Maestro flows in PATHS, which are files or folders, with no model."""
     given = variables(env)
     planned = plan(paths, _split(include_tags), _split(exclude_tags), workspace, check)
     for note in planned.notes:
         click.echo(f"note: {one_line(note)}", err=True)
+
+    def report(results: list[Result]) -> None:
+        if junit:
+            write_junit(junit, results)
+        if as_json:
+            options.echo_json([_facts(result) for result in results])
+
+    def say(text: str = "") -> None:
+        click.echo(text, err=as_json)
+
     if check or planned.faults:
-        return _report_check(planned, junit, check)
+        report(_checked(planned, check))
+        _end_check(planned, check, say)
 
     def solver(client: Client, goal: str, device: str) -> list[StepRecord]:
         from opposable.agent.solver import solve
@@ -94,16 +110,15 @@ def command(
     settings = Settings(
         given, timeout, script_timeout, update, folder and folder.absolute(), solver
     )
-    suite = Suite(planned, settings, _Progress(len(planned.flows), live=len(names) == 1))
+    suite = Suite(planned, settings, _Progress(len(planned.flows), len(names) == 1, say))
     started = time.monotonic()
     try:
         suite.run(context, names, bool(options.given("debug")))
     finally:
-        if junit:
-            write_junit(junit, suite.results)
+        report(suite.results)
     for path in suite.memory.update() if update else ():
-        click.echo(f"Updated {shown(path)}")
-    _summarise(suite.results, time.monotonic() - started, update)
+        say(f"Updated {shown(path)}")
+    say(_summary(suite.results, time.monotonic() - started, update))
     sys.exit(any(result.outcome is not Outcome.OK for result in suite.results))
 
 
@@ -111,53 +126,68 @@ def _split(values: tuple[str, ...]) -> list[str]:
     return [name for value in values for part in value.split(",") if (name := part.strip())]
 
 
-def _report_check(planned: Plan, junit: Path | None, check: bool) -> None:
-    faults, valid = planned.faults, len(planned.flows)
-    for fault in dict.fromkeys(map(str, faults.values())):  # a broken subflow is told of once
-        click.echo("\n  ".join(map(one_line, fault.split("\n"))), err=not check)
-    if junit:
-        fine = (Outcome.OK, "") if check else (Outcome.REFUSED, "Not run: another flow is invalid.")
-        results = [Result(flow.path, flow.name, *fine) for flow in planned.flows]
-        results += [Result(path, path.stem, Outcome.FAILED, str(faults[path])) for path in faults]
-        write_junit(junit, sorted(results, key=lambda result: result.path))
+def _checked(planned: Plan, check: bool) -> list[Result]:
+    fine = (Outcome.OK, "") if check else (Outcome.REFUSED, "Not run: another flow is invalid.")
+    results = [Result(flow.path, flow.name, *fine) for flow in planned.flows]
+    for path, fault in planned.faults.items():
+        results.append(Result(path, path.stem, Outcome.FAILED, str(fault)))
+    return sorted(results, key=lambda result: result.path)
+
+
+def _end_check(planned: Plan, check: bool, say: Callable[[str], None]) -> NoReturn:
+    invalid, valid = len(planned.faults), len(planned.flows)
+    faults = dict.fromkeys(map(str, planned.faults.values()))  # a broken subflow is told of once
+    lines = ["\n  ".join(map(one_line, fault.split("\n"))) for fault in faults]
     if not check:
-        raise UsageError(f"Nothing was run: {len(faults)} of {valid + len(faults)} are invalid.")
-    click.echo(f"{valid} valid, {len(faults)} invalid")
-    sys.exit(bool(faults))
+        raise UsageError("\n".join(lines), f"Nothing was run: {valid} valid, {invalid} invalid.")
+    say("\n".join([*lines, f"{valid} valid, {invalid} invalid"]))
+    sys.exit(bool(invalid))
 
 
-def _summarise(results: list[Result], seconds: float, updated: bool) -> None:
-    failed = [one for one in results if one.outcome not in (Outcome.OK, Outcome.REFUSED)]
-    counts = {
-        "passed": sum(one.outcome is Outcome.OK for one in results),
-        "failed": len(failed),
-        "not run": sum(one.outcome is Outcome.REFUSED for one in results),
+def _word(result: Result) -> str:
+    return {Outcome.OK: "passed", Outcome.REFUSED: "not run"}.get(result.outcome, "failed")
+
+
+def _facts(result: Result) -> dict[str, object]:
+    return {
+        "file": shown(result.path),
+        "name": result.name,
+        "outcome": _word(result),
+        "problem": result.problem,
+        "device": result.device,
+        "seconds": round(result.seconds, 3),
+        "evidence": result.evidence and str(result.evidence),
+        "steps": result.lines,
     }
-    click.echo()
-    for result in failed if len(results) > 1 else ():
-        click.echo(f"failed: {one_line(result.name)} ({shown(result.path)})")
-    said = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-    click.echo(f"{said} in {seconds:.1f} s")
+
+
+def _summary(results: list[Result], seconds: float, updated: bool) -> str:
+    failed = [one for one in results if _word(one) == "failed" and len(results) > 1]
+    lines = ["", *(f"failed: {one_line(one.name)} ({shown(one.path)})" for one in failed)]
+    counts = sorted(Counter(map(_word, results)).items(), reverse=True)
+    lines.append(f"{', '.join(f'{count} {word}' for word, count in counts)} in {seconds:.1f} s")
     if mended := sum(len(result.mended) for result in results):
         steps = "1 step was" if mended == 1 else f"{mended} steps were"
-        click.echo(f"{steps} mended." + " --update writes the fix." * (not updated))
+        lines.append(f"{steps} mended." + " --update writes the fix." * (not updated))
+    return "\n".join(lines)
 
 
 class _Progress:
     """With one device, each step as it ends; with several, each flow."""
 
-    def __init__(self, total: int, live: bool) -> None:
+    def __init__(self, total: int, live: bool, say: Callable[[str], None]) -> None:
+        self._say = say
         self._total, self._live, self._done = total, live, 0
         self._lock = threading.Lock()
 
     def begun(self, flow: Flow) -> None:
         if self._live:
-            click.secho(one_line(flow.name), bold=True)
+            self._say(click.style(one_line(flow.name), bold=True))
 
     def step(self, line: Line) -> None:
         if self._live:
             colours = {Status.FAILED: "red", Status.MENDED: "yellow", Status.WARNED: "yellow"}
-            click.secho(written(line), fg=colours.get(line.status))
+            self._say(click.style(written(line), fg=colours.get(line.status)))
 
     def ended(self, result: Result) -> None:
         passed = result.outcome is Outcome.OK
@@ -169,10 +199,9 @@ class _Progress:
             lines += ["  The screen:", *(f"    {part}" for part in screen[:_SCREEN_LINES])]
         if result.evidence:
             lines.append(f"  Its screenshot, text and log: {shown(result.evidence)}")
-        word = {Outcome.OK: "passed", Outcome.REFUSED: "not run"}.get(result.outcome, "failed")
         with self._lock:
             self._done += 1
             where = f" on {result.device}" * (not self._live and bool(result.device))
-            head = f"[{self._done}/{self._total}] {word} {one_line(result.name)}{where}"
+            head = f"[{self._done}/{self._total}] {_word(result)} {one_line(result.name)}{where}"
             head = click.style(f"{head} ({result.seconds:.1f} s)", fg="green" if passed else "red")
-            click.echo("\n".join([*lines, head] if self._live else [head, *lines]))
+            self._say("\n".join([*lines, head] if self._live else [head, *lines]))

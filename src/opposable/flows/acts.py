@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from opposable.core.errors import NotFound, Refused, Unmet, Unsupported, UsageError
+from opposable.core.errors import NotFound, OpposableError, Refused, Unmet, UsageError
 from opposable.core.geometry import Point
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step, Target
@@ -17,7 +17,7 @@ from opposable.flows.checks import awaited, is_dark
 from opposable.flows.invented import invent
 from opposable.flows.kinds import SCRIPT, Later, Spot
 from opposable.flows.scripts import NAME
-from opposable.flows.stage import Call, Stage
+from opposable.flows.stage import FATAL, Call, Stage
 from opposable.screen.selecting import describe_selector, select, select_node
 
 # Maestro's defaults.
@@ -190,19 +190,27 @@ def _launch(call: Call) -> None:
     elif call.get("stopApp", True):
         stage.send(Step(Action.STOP, value=app))
     if "permissions" in call:
-        _permit(stage, app, call["permissions"])
-    elif stage.touch:
-        with suppress(Unsupported):  # Maestro's default, which the flow did not ask for
-            _permit(stage, app, {"all": "allow"})
+        # Suites name both platforms' permissions in one list, and Maestro lets that pass.
+        _permit(stage, app, call["permissions"], stage.warnings)
+    elif stage.touch:  # Maestro's default, which the flow did not ask for
+        _permit(stage, app, {"all": "allow"}, stage.notes)
     stage.send(Step(Action.LAUNCH, value=app, arguments=call.get("arguments", {})))
 
 
-def _permit(stage: Stage, app: str, permissions: Mapping[str, str]) -> None:
+def _permit(
+    stage: Stage, app: str, permissions: Mapping[str, str], misses: list[str] | None = None
+) -> None:
+    """With `misses`, one that can't be set is told of there, and is no failure."""
     # iOS has more grants than these, for location and photos.
     grants = {"always": "allow", "inuse": "allow", "limited": "allow", "never": "deny"}
     for name in sorted(permissions, key=lambda name: name != "all"):
         grant = permissions[name].lower()
-        _set(stage, f"permission={name}:{grants.get(grant, grant)}", app)
+        try:
+            _set(stage, f"permission={name}:{grants.get(grant, grant)}", app)
+        except OpposableError as error:
+            if misses is None or isinstance(error, FATAL):
+                raise
+            misses.append(f"Permission {name} was not set: {error.cause}")
 
 
 def _clear_keychain(call: Call) -> None:

@@ -1,5 +1,6 @@
 """The commands that assert, and the conditions of `when` and `while`."""
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any
@@ -74,10 +75,9 @@ def _shows(stage: Stage, selector: Selector) -> bool:
 
 
 def _toasted(stage: Stage, selector: Selector) -> bool:
-    """Maestro has a toast in its tree while it shows. Ours are events, so each is seen once."""
-    shown = [toast for toast in stage.toasts if says(selector, toast)]
-    stage.toasts = [toast for toast in stage.toasts if toast not in shown]
-    return bool(shown)
+    """Maestro has a toast in its tree while it shows. Ours are events."""
+    now = time.monotonic()
+    return any(says(selector, toast) for toast, gone in stage.toasts.items() if gone > now)
 
 
 def _nearest(screen: Screen, selector: Selector) -> str:

@@ -37,7 +37,14 @@ def main() -> None:
         context.set_memory_limit(MEMORY)
         context.add_callable("send", send)
         prelude = Path(__file__).with_name("prelude.js").read_text("utf-8")
-        evaluate: Callable[[str], str] = context.eval(prelude)
+        start = context.eval(prelude)
+
+        def evaluate(job: str) -> str:
+            result: str = start(job)
+            while context.execute_pending_job():  # what its promises have left to do
+                pass
+            return result
+
         return evaluate
 
     threading.Thread(target=listen, daemon=True).start()

@@ -11,7 +11,7 @@ from opposable.core.records import Happening, Outcome, StepRecord
 from opposable.core.steps import Action
 from opposable.flows.kinds import escaped
 from opposable.flows.marks import VARIABLE, Entry
-from opposable.flows.transcript import HOME_SCREEN, Transcript, launch_command
+from opposable.flows.transcript import HOME_SCREEN, Transcript, launch_command, unmasked
 from opposable.flows.writing import dump
 
 if TYPE_CHECKING:
@@ -23,12 +23,15 @@ _OPENERS = (Action.LAUNCH, Action.OPEN, Action.RESET, Action.STOP, Action.INSTAL
 class Draft(Struct, frozen=True):
     header: dict[str, Any]
     entries: list[Entry]
+    elsewhere: int = 0  # steps on other devices than the last
 
     @property
     def text(self) -> str:
         body = "".join(dump([entry.command]) for entry in self.entries)
         names = " ".join(f"-e {name}=…" for name in dict.fromkeys(VARIABLE.findall(body)))
-        return f"# Run it with {names}\n" * bool(names) + f"{dump(self.header)}---\n{body}"
+        notes = f"# Run it with {names}\n" * bool(names)
+        notes += f"# Left out: {self.elsewhere} steps on other devices\n" * bool(self.elsewhere)
+        return f"{notes}{dump(self.header)}---\n{body}"
 
 
 def export_run(journal: "Journal", run: int) -> str:
@@ -36,7 +39,8 @@ def export_run(journal: "Journal", run: int) -> str:
 
 
 def draft_run(journal: "Journal", run: int) -> Draft:
-    about, records = journal.run(run), _done(journal.steps(run))
+    about, done = journal.run(run), _done(journal.steps(run))
+    records = [one for one in done if one.device == done[-1].device]
     if not records:
         raise UsageError(f"Run {run} has no step that worked.", "`opposable runs` lists others.")
     first = records[0]
@@ -46,9 +50,9 @@ def draft_run(journal: "Journal", run: int) -> Draft:
     if first.step and first.step.action not in _OPENERS:
         home = HOME_SCREEN.search(first.app.id) and not first.device.startswith("desktop")
         entries.insert(0, Entry({"pressKey": "Home"} if home else launch_command(records, {})))
-    header = {"url" if web else "appId": escaped(app)}
-    header |= {"name": " ".join(about.title.split())[:200]} if about.title else {}
-    return Draft(header, entries)
+    header = {"url" if web else "appId": unmasked(escaped(app))}
+    name = " ".join(about.title.replace("${", "$ {").split())[:200]
+    return Draft(header | ({"name": name} if name else {}), entries, len(done) - len(records))
 
 
 def entries_of(records: Sequence[StepRecord]) -> list[Entry]:

@@ -31,7 +31,14 @@ def fetch(folder: Path, method: str, url: str, options: dict[str, Any]) -> dict[
                 content += chunk
                 if len(content) > MAX_BODY or time.monotonic() > deadline:
                     raise ValueError(f"the answer is over 20 MB or {SECONDS} s long")
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, AttributeError) as error:
+    except (
+        httpx2.HTTPError,
+        httpx2.InvalidURL,
+        OSError,
+        ValueError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise Refused(f"{method} {url[:200]} failed: {error or type(error).__name__}") from None
     return {
         "ok": response.is_success,

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from rapidfuzz import fuzz
 
-from opposable.core.errors import NotFound, Unmet
+from opposable.core.errors import NotFound, Refused, Unmet
 from opposable.core.records import StepRecord, Traits
 from opposable.core.selector import Selector
 from opposable.core.steps import Step, Target
@@ -56,6 +56,8 @@ def send_or_mend(stage: Stage, step: Step, mark: Mark) -> tuple[StepRecord, Mend
         return stage.send(replace(step, timeout=grace)), None
     except NotFound as error:
         missing = error
+    except Refused:  # it is there but covered, and nothing was sent
+        return stage.send(step), None
     for _ in stage.tries(timeout - grace):
         screen = stage.observe()
         if select(screen, step.target.selector):

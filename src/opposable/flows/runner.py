@@ -7,9 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from opposable.core.errors import (
-    Disconnected,
     OpposableError,
-    OutcomeUnknown,
     Refused,
     Stopped,
     Unmet,
@@ -28,14 +26,13 @@ from opposable.flows.mending import Mend, send_or_mend
 from opposable.flows.parser import Command, Flow
 from opposable.flows.pictures import PICTURES, stop_recording
 from opposable.flows.source import Item
-from opposable.flows.stage import Call, Stage
+from opposable.flows.stage import FATAL, Call, Stage
 from opposable.screen.selecting import describe_selector
 
 _MOST_RETRIES = 3  # Maestro's limit
 _LONGEST_TITLE = 100
-# What `optional` and `retry` may get over. A crash or a broken script is none of these.
+# What `optional` gets over. A crash or a broken script is none of these.
 _MISSES = (Refused, Unmet, Unsupported)
-_FATAL = (Stopped, Disconnected, OutcomeUnknown)
 _LEAVES = ACTS | CHECKS | PICTURES
 
 
@@ -123,6 +120,7 @@ class Runner:
                     stage.notes += str(error).split("\n")
                     self._error, self.failed = error, self._say(command, Status.FAILED, started)
                 raise
+            self.failed = None
             stage.warnings.append(f"Optional: {error.cause}")
         status = Status.WARNED if stage.warnings else status
         if status is not Status.BEGUN:
@@ -132,7 +130,7 @@ class Runner:
     def _aim(self, call: Call, recorded: Mark | None) -> Mend | None:
         stage, command, step = self._stage, call.command, aimed_step(call)
         mark, mend = recorded or self._memory.mark(command), None
-        if mark and not call.get("optional"):
+        if mark and step.target and step.target.selector and not call.get("optional"):
             record, mend = send_or_mend(stage, step, mark)
         else:
             record = stage.send(step)
@@ -182,7 +180,10 @@ class Runner:
         for attempt in range(retries):
             try:
                 self._within(call)
-            except _MISSES:
+            except OpposableError as error:
+                if isinstance(error, FATAL):
+                    raise
+                self.failed = None
                 continue
             return self._retried(attempt)
         self._within(call)
@@ -222,8 +223,9 @@ class Runner:
                     self.lessons.append(lambda: self._memory.record(command, goal, kept))
                 return Status.BEGUN
         except OpposableError as error:
-            if isinstance(error, _FATAL) or not stage.settings.solver:
+            if isinstance(error, FATAL) or not stage.settings.solver:
                 raise
+            self.failed = None
         if not stage.settings.solver:
             raise Unsupported("This goal has no recording.", "Run it once with `opposable test`.")
         steps = stage.settings.solver(stage.client, words, stage.device)

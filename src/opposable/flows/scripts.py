@@ -12,13 +12,15 @@ from typing import Any
 
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError, Refused
-from opposable.core.program import module_command
+from opposable.core.program import bundle_env, module_command
 from opposable.flows.invented import invent
 from opposable.flows.kinds import SCRIPT
 from opposable.flows.parser import Script
 
 HTTP_SECS = 300  # for all of one script's requests, on top of its own time
 NAME = re.compile(r"[A-Za-z_]\w*")
+# Common enough to be worth answering with no engine.
+_DEFAULTED = re.compile(r"""([A-Za-z_]\w*) *\|\| *(["'])([^"'\\\n]*)\2""")
 
 
 class Engine:
@@ -31,7 +33,7 @@ class Engine:
     def evaluate(self, job: Mapping[str, Any], serve: Callable[..., Any], name: str) -> str:
         process = self._process = self._process or subprocess.Popen(
             module_command("opposable.flows.engine"),
-            env=self._context.child_env(),
+            env=self._context.child_env() | bundle_env(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -130,6 +132,8 @@ class Scripts:
         code = code.strip()
         if code in self.env and NAME.fullmatch(code):
             return self.env[code]
+        if either := _DEFAULTED.fullmatch(code):
+            return self.env.get(either[1]) or either[3]
         return code and self._evaluate(code, f"${{{code[:60]}}}", None)
 
     def _evaluate(self, code: str, name: str, folder: Path | None) -> str:

@@ -76,7 +76,7 @@ def read_documents(path: Path, text: str | None = None) -> list[Item]:
         unclosed = error.context_mark and "quoted" in (error.context or "")
         mark = error.context_mark if unclosed else error.problem_mark
         line = mark.line if mark else 0
-        cure = _cure(str(error.problem), "".join(text.split("\n")[line : line + 1]))
+        cure = _cure(str(error.problem), "\n".join(text.split("\n")[max(0, line - 2) : line + 1]))
         raise FlowError(f"{shown(path)}:{line + 1}: Not YAML: {error.problem}.", cure) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
@@ -84,11 +84,13 @@ def read_documents(path: Path, text: str | None = None) -> list[Item]:
         raise FlowError(cause, "Save it as UTF-8, without that character.") from None
 
 
-def _cure(problem: str, line: str) -> str:
-    if "\t" in line:
+def _cure(problem: str, lines: str) -> str:
+    if "```" in lines:
+        return "Take out the ``` lines."
+    if "\t" in lines:
         return "Indent with spaces, not tabs."
-    if "\xa0" in line:
-        return "Indent with ordinary spaces: this line has a no-break space."
+    if "\xa0" in lines:
+        return "Replace the no-break space on or just above this line with an ordinary one."
     if "nesting" in problem:
         return "Split it with runFlow."
     if "escape" in problem:

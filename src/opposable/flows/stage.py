@@ -30,8 +30,12 @@ if TYPE_CHECKING:
 LOOKUP_SECS = 17.0
 OPTIONAL_SECS = 7.0
 _POLL = 0.05
+_TOAST_SECS = 3.5  # Android's long one
 _MOST_LOGGED = 100  # lines from one command
 _LONGEST_LOGGED = 2000
+
+# Nothing gets over these: trying again could act twice, or against the person's will.
+FATAL = (Stopped, errors.Disconnected, errors.OutcomeUnknown)
 
 Solver = Callable[[Client, str, str], list[StepRecord]]
 
@@ -78,7 +82,7 @@ class Stage:
         self.records: list[StepRecord] = []
         self.notes: list[str] = []  # since the runner last took them
         self.warnings: list[str] = []
-        self.toasts: list[str] = []  # since the last action
+        self.toasts: dict[str, float] = {}  # since the last action, with when each will be gone
         self.claimed: set[int] = set()  # requests that an assertion has already counted
         self.film: Film | None = None
         self.masker = Masker()
@@ -126,15 +130,18 @@ class Stage:
         secret = step.action in (Action.TYPE, Action.OPEN) and (
             value in self._secrets or self.masker.text(value) != value
         )
-        step = replace(step, literal=not named, secret=secret)
+        # And the files that it names stay within the working folder.
+        files = self.settings.confined and step.action in (Action.UPLOAD, Action.SET)
+        step = replace(step, literal=not (named or files), secret=secret)
         answer = self.client.do([step], self.device, ticket=self.ticket)
         self.records.append(record := answer.steps[-1])
         if step.action is Action.TYPE and record.step and record.step.secret and not named:
             self.masker.learn(value)
         if step.action is not Action.WAIT:
-            self.toasts = []
+            self.toasts = {}
             self.acted()
-        self.toasts += [event.text for event in record.events if event.kind is Happening.TOAST]
+        gone = time.monotonic() + _TOAST_SECS
+        self.toasts |= {one.text: gone for one in record.events if one.kind is Happening.TOAST}
         if answer.problem:
             cause, cure = answer.problem
             if crashes := [one.text for one in record.events if one.kind is Happening.CRASH]:

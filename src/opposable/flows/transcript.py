@@ -91,8 +91,10 @@ class Transcript:
             return f"${{{self._passwords[record.id]}}}"
         if step.secret:
             parts = VARIABLE.split(value)
-            return "".join(f"${{{p}}}" if n % 2 else escaped(p) for n, p in enumerate(parts))
-        return _unmasked(escaped(value))
+            return unmasked(
+                "".join(f"${{{p}}}" if n % 2 else escaped(p) for n, p in enumerate(parts))
+            )
+        return unmasked(escaped(value))
 
     def _launching(self, step: Step, place: int) -> Any:
         records = self._records
@@ -185,7 +187,7 @@ def _password_names(records: list[StepRecord]) -> dict[int, str]:
     return by_step
 
 
-def _unmasked(text: str) -> str:
+def unmasked(text: str) -> str:
     """A credential that the journal hid in an address becomes a variable named for its place."""
     named = re.sub(rf"(\w+)={MASK}", lambda found: f"{found[1]}=${{{found[1].upper()}}}", text)
     return named.replace(MASK, "${SECRET}")

@@ -11,6 +11,7 @@ from msgspec import Struct
 from opposable.core.errors import UsageError
 from opposable.flows import kinds as k
 from opposable.flows.parser import Flow, Parser
+from opposable.flows.proofing import syntax_faults
 from opposable.flows.source import FlowError, Item, read_documents, shown
 
 SUFFIXES = (".yaml", ".yml")
@@ -112,7 +113,7 @@ def plan(
         if left := len(flows) - len(tagged):
             made.notes.append(f"{left} left out by their tags.")
         _arrange(made, tagged, workspace)
-    made.notes += parser.warnings
+    made.notes += parser.warnings + (syntax_faults(parser.flows.values()) if checking else [])
     if unused := sorted(set(passed_over) - seen - parser.flows.keys()):
         made.notes.append(
             f"{len(unused)} left out, like {shown(unused[0])}: a folder's flows are those at its "

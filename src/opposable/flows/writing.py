@@ -7,6 +7,8 @@ import msgspec
 import yaml
 
 from opposable.core.selector import Selector
+from opposable.flows.kinds import SCRIPT, escaped
+from opposable.flows.marks import VARIABLE
 
 _WIDTH = 1 << 20
 
@@ -44,6 +46,10 @@ def selector_data(selector: Selector, short: bool = True) -> Any:
 def _shortened(data: Any, short: bool = True) -> Any:
     if isinstance(data, tuple | list):
         return [_shortened(one) for one in data]
+    if isinstance(data, str):  # the journal writes a listed secret as a variable, which stays one
+        return SCRIPT.sub(
+            lambda part: part[0] if VARIABLE.fullmatch(part[0]) else escaped(part[0]), data
+        )
     if not isinstance(data, dict):
         return data
     fields = {
