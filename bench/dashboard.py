@@ -17,11 +17,12 @@ from tests.dashboard.visiting import chromium, dashboard_running
 from tests.doors import end_host
 
 RUNS, STEPS_EACH, LONG_RUN, ROUNDS, LIVE_STEPS = 1000, 20, 1000, 7, 30
-# Notes when each count of what `selector` matches was first painted.
+# Notes when each match of `selector` was first painted: a step by its place, others by their count.
 WATCH = """selector => {
     window.painted = {};
     new MutationObserver(() => {
-        const count = document.querySelectorAll(selector).length;
+        const all = [...document.querySelectorAll(selector)];
+        const count = all.at(-1)?.closest("li")?.ariaPosInSet ?? all.length;
         requestAnimationFrame(() => setTimeout(() => (painted[count] ??= Date.now())));
     }).observe(document, { childList: true, subtree: true });
 }"""
@@ -71,7 +72,7 @@ def live(browser, link):
         for selector, delays in ((".steps li", begun), (".steps .sign[data-outcome=ok]", ended)):
             with closing(watching(browser, link, selector)) as page:
                 page.get_by_alt_text("The device's screen").wait_for()
-                count = page.locator(selector).count()
+                count = int(page.locator(".steps li").last.get_attribute("aria-setsize"))
                 for more in range(1, LIVE_STEPS + 1):
                     step = phone.do("tap", label="Remember me").steps[0]
                     moment = step.started + step.seconds * (delays is ended)
@@ -86,7 +87,7 @@ def measure():
         pages = {
             f"open the list of {RUNS:,} runs": ("", "a.row", 100),
             "open a search of every step": ("#/?q=nowhere", ".list .empty", 1),
-            f"open a run of {LONG_RUN:,} steps": (f"#/runs/{long}", ".steps li", LONG_RUN),
+            f"open a run of {LONG_RUN:,} steps": (f"#/runs/{long}", ".step .waterfall", 1),
         }
         figures = {
             name: [opening(browser, served.link + where, *rows) for _ in range(ROUNDS)]

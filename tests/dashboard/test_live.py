@@ -59,7 +59,8 @@ def test_steps_appear_and_a_click_takes_over(dashboard, page, phone, home):
     end_host(home)
     expect(page.locator(".state")).to_have_text("Idle")  # it has found the next host
     phone.do("launch", value="Settings")
-    expect(page.locator(".steps li").last).to_contain_text("launch 'Settings'")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Latest steps")).to_contain_text("launch 'Settings'")
 
 
 def test_steering_reaches_an_mcp_clients_next_answer(dashboard, page):

@@ -63,6 +63,21 @@ def test_search_and_a_flaky_flows_history(dashboard, journal, page):
     expect(page.locator("body")).not_to_have_css("background-color", light)
 
 
+def test_a_long_run_can_be_walked_to_its_end(dashboard, journal, page):
+    steps = [f"tap {number}" for number in range(1000)]
+    steps[700] = {"title": "the bad one", "outcome": Outcome.REFUSED}
+    page.goto(f"{dashboard.link}#/runs/{written(journal, steps=steps)}")
+    chosen = page.locator(".steps [aria-current]")
+    expect(chosen).to_have_text("tap 0")
+    for key, title in (("f", "the bad one"), ("End", "tap 999"), ("k", "tap 998")):
+        page.keyboard.press(key)
+        expect(chosen).to_have_text(title)
+        expect(chosen).to_be_in_viewport()
+    page.locator(".strip [data-outcome=failed]").click()
+    page.get_by_text("tap 701").click()
+    expect(page.locator(".step h2")).to_have_text("tap 701")
+
+
 def test_text_stays_text_on_the_page_and_in_its_export(dashboard, journal, page, tmp_path):
     step = dict.fromkeys(("title", "reason", "told", "device"), MARKUP)
     step |= {"app": App(MARKUP), "events": (Event(Happening.CRASH, MARKUP, MARKUP),)}

@@ -1,8 +1,9 @@
 // One run as a timeline: its steps down the side, and the chosen one in full.
 
-import { empty, h, icon, put } from "./dom.js";
+import { empty, h, put } from "./dom.js";
 import { networkPanel } from "./network.js";
 import { stepView } from "./step.js";
+import { timeline } from "./timeline.js";
 import * as words from "./words.js";
 
 const TROUBLE = ["failed", "refused", "unknown"];
@@ -12,8 +13,7 @@ const TROUBLE = ["failed", "refused", "unknown"];
  */
 export function runView(full, source) {
   const head = h("header.head");
-  const strip = h("div.strip", { "aria-hidden": "true", onclick: chooseClicked });
-  const list = h("ol.steps", { "aria-label": "Steps", onclick: chooseClicked });
+  const line = timeline({ choose, calls, troubled });
   const network = networkPanel(source, (id) => choose(places.get(id)));
   const detail = h("div.detail");
   let run, history, steps, places, requests, requestsOf;
@@ -23,8 +23,6 @@ export function runView(full, source) {
     ({ run, history, steps, requests } = fresh);
     places = new Map(steps.map((step, index) => [step.id, index]));
     requestsOf = Map.groupBy(requests, (request) => request.step);
-    put(list, steps.map(row));
-    put(strip, steps.map(segment));
     drawHead();
     choose(at);
   }
@@ -32,15 +30,15 @@ export function runView(full, source) {
   function addStep(step) {
     const following = at === steps.length - 1;
     const index = places.get(step.id) ?? steps.length;
-    if (index === steps.length && !["look", "query", "steer"].includes(step.tool)) run.steps += 1;
+    if (index === steps.length && !words.isPassive(step)) run.steps += 1;
     run.ended = Math.max(run.ended, step.started + (step.seconds ?? 0));
     run.device ||= step.device;
     places.set(step.id, index);
     steps[index] = step;
-    redraw(index);
     drawHead();
     if (following) choose(steps.length - 1);
     else if (index === at) choose(at);
+    else line.show(steps, at);
   }
 
   function addRequests(more) {
@@ -48,50 +46,19 @@ export function runView(full, source) {
     if (!news.length) return;
     requests = [...requests, ...news];
     requestsOf = Map.groupBy(requests, (request) => request.step);
-    for (const id of new Set(news.map((request) => request.step))) {
-      if (places.has(id)) redraw(places.get(id));
-    }
+    line.show(steps, at);
     if (steps[at]) network.show(steps[at], requests);
   }
 
   const lastRequest = () => requests.at(-1)?.id ?? 0;
-  const failures = (step) => requestsOf.get(step.id)?.filter(words.hasFailed).length ?? 0;
-  const troubled = (step) => TROUBLE.includes(step.outcome) || failures(step) > 0;
 
-  function redraw(index) {
-    for (const [parent, make] of [
-      [list, row],
-      [strip, segment],
-    ]) {
-      const made = make(steps[index], index);
-      if (parent.children[index]) parent.children[index].replaceWith(made);
-      else parent.append(made);
-    }
+  function calls(step) {
+    const own = requestsOf.get(step.id) ?? [];
+    return { made: own.length, failed: own.filter(words.hasFailed).length };
   }
 
-  function row(step, index) {
-    const made = requestsOf.get(step.id)?.length;
-    const outcome = failures(step) ? "failed" : null;
-    const title = made && `${words.count(made, "request")}, ${failures(step)} failed`;
-    return h(
-      "li",
-      { "data-index": index, "aria-current": index === at && "step" },
-      words.sign(step),
-      h("bdi.title", step.title),
-      made && h("span.calls", { "data-outcome": outcome, title }, icon("network"), String(made)),
-      h("time", step.seconds && words.duration(step.seconds)),
-      step.reason && step.reason !== steps[index - 1]?.reason && h("bdi.reason", step.reason),
-    );
-  }
-
-  function segment(step, index) {
-    return h("i", {
-      "data-index": index,
-      "data-outcome": troubled(step) ? "failed" : (step.tool ?? step.outcome),
-      "aria-current": index === at && "step",
-      title: `${step.title} · ${words.duration(step.seconds)}`,
-      style: { flexGrow: Math.max((step.seconds ?? 0) * 1000, 20) },
-    });
+  function troubled(step) {
+    return TROUBLE.includes(step.outcome) || calls(step).failed > 0;
   }
 
   function drawHead() {
@@ -122,10 +89,6 @@ export function runView(full, source) {
     );
   }
 
-  function chooseClicked({ target }) {
-    choose(Number(target.closest("[data-index]")?.dataset.index));
-  }
-
   function choose(index) {
     if (!steps.length)
       put(
@@ -133,12 +96,8 @@ export function runView(full, source) {
         empty(run.outcome === "running" ? "Waiting for the first step" : "This run has no steps"),
       );
     if (!steps[index]) return;
-    for (const parent of [list, strip]) {
-      parent.children[at]?.removeAttribute("aria-current");
-      parent.children[index].setAttribute("aria-current", "step");
-    }
     at = index;
-    list.children[at].scrollIntoView({ block: "nearest" });
+    line.show(steps, at);
     put(
       detail,
       stepView({ steps, index, kind: run.kind }, source, steps[at].device && network.element),
@@ -167,7 +126,7 @@ export function runView(full, source) {
 
   update(full);
   return {
-    element: h("div.run", head, strip, list, detail),
+    element: h("div.run", head, line.strip, line.list, detail),
     open,
     update,
     addStep,

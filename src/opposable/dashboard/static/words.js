@@ -30,6 +30,7 @@ export const clock = (unix) => CLOCK.format(unix * 1000);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const titleOf = (run) => run.title || run.opening || `Run ${run.id}`;
 export const lengthOf = (run) => duration(Math.max(0, run.ended - run.started));
+export const isPassive = ({ tool }) => ["look", "query", "steer"].includes(tool);
 export const hasFailed = (request) => Boolean(request.error) || request.status >= 400;
 
 export function duration(seconds = 0) {
@@ -63,7 +64,7 @@ export function flakyBadge() {
 
 /** A step's sign: how it ended, or for one that only reads, what it is. */
 export function sign({ tool, outcome }) {
-  const passive = outcome === "ok" && ["look", "query", "steer"].includes(tool);
+  const passive = outcome === "ok" && isPassive({ tool });
   const properties = {
     "data-outcome": passive ? tool : outcome,
     role: "img",

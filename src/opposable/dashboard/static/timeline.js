@@ -1,0 +1,92 @@
+// A run's steps as a list and as a strip of time. Only the rows in view exist, however long it is.
+
+import { h, icon, put } from "./dom.js";
+import { count, duration, sign } from "./words.js";
+
+const ROW_PIXELS = 34;
+const ROW_WITH_REASON_PIXELS = 50;
+const SPARE_ROWS = 10;
+const MOST_SEGMENTS = 150;
+const LEAST_SECONDS = 0.02;
+
+/** `calls(step)` gives how many requests it `made` and how many `failed`. */
+export function timeline({ choose, calls, troubled }) {
+  // On the press: a step that arrives before the release would replace the row.
+  const onmousedown = ({ target }) => choose(Number(target.closest("[data-index]")?.dataset.index));
+  const rows = h("ol", { "aria-label": "Steps" });
+  const list = h("div.steps", { onmousedown, onscroll: drawRows }, rows);
+  const strip = h("div.strip", { "aria-hidden": "true", onmousedown });
+  let steps = [];
+  let at = -1;
+  let height = ROW_PIXELS;
+
+  function show(all, chosen) {
+    const moved = chosen !== at;
+    [steps, at] = [all, chosen];
+    height = steps.some((step) => step.reason) ? ROW_WITH_REASON_PIXELS : ROW_PIXELS;
+    rows.style.height = `${steps.length * height}px`;
+    if (moved) {
+      const lowest = (at + 1.5) * height - list.clientHeight;
+      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), at * height);
+    }
+    drawRows();
+    const each = Math.ceil(steps.length / MOST_SEGMENTS);
+    const length = steps.length && Math.ceil(steps.length / each);
+    put(
+      strip,
+      Array.from({ length }, (_, index) => segment(index * each, each)),
+    );
+  }
+
+  function drawRows() {
+    const first = Math.max(0, Math.floor(list.scrollTop / height) - SPARE_ROWS);
+    const inView = steps.slice(first, first + Math.ceil(screen.height / height) + 2 * SPARE_ROWS);
+    put(
+      rows,
+      inView.map((step, index) => row(step, first + index)),
+    );
+  }
+
+  function row(step, index) {
+    const { made, failed } = calls(step);
+    const title = `${count(made, "request")}, ${failed} failed`;
+    return h(
+      "li",
+      {
+        "data-index": index,
+        "aria-current": index === at && "step",
+        "aria-posinset": index + 1,
+        "aria-setsize": steps.length,
+        style: { top: `${index * height}px`, height: `${height}px` },
+      },
+      sign(step),
+      h("bdi.title", step.title),
+      made &&
+        h(
+          "span.calls",
+          { "data-outcome": failed > 0 && "failed", title },
+          icon("network"),
+          String(made),
+        ),
+      h("time", step.seconds && duration(step.seconds)),
+      step.reason && h("bdi.reason", step.reason),
+    );
+  }
+
+  /** In a long run one stands for several steps, and leads to the first of them that failed. */
+  function segment(first, length) {
+    const some = steps.slice(first, first + length);
+    const trouble = some.findIndex(troubled);
+    const step = some[Math.max(0, trouble)];
+    const seconds = some.reduce((sum, one) => sum + Math.max(one.seconds ?? 0, LEAST_SECONDS), 0);
+    return h("i", {
+      "data-index": first + Math.max(0, trouble),
+      "data-outcome": trouble >= 0 ? "failed" : (step.tool ?? step.outcome),
+      "aria-current": at >= first && at < first + length && "step",
+      title: `${step.title} · ${duration(step.seconds)}`,
+      style: { flexGrow: seconds / LEAST_SECONDS },
+    });
+  }
+
+  return { list, strip, show };
+}
