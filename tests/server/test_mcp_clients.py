@@ -13,6 +13,7 @@ import pytest
 from bpe_openai import get_encoding
 from mcp import Client
 from mcp.client.sse import sse_client
+from mcp.shared.exceptions import MCPError
 
 from tests import needs
 from tests.doors import COMMAND, configure, mcp_client
@@ -72,6 +73,8 @@ def test_look_do_and_query_over_stdio(mode):
             assert "Shop" in (await client.call_tool("query", {"what": "app"})).content[0].text
             wrong = await client.call_tool("look", {"serial": "x"})
             assert wrong.is_error and "device, image, find" in wrong.content[0].text
+            with pytest.raises(MCPError, match="Use look, do, query"):
+                await client.call_tool("tap", {})
 
     asyncio.run(session())
 

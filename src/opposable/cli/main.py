@@ -1,5 +1,7 @@
 """The `opposable` command. Each subcommand is the `command` of the module of its name."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -78,6 +80,10 @@ def opposable(ctx: click.Context) -> None:
 
 
 def main() -> None:
+    # Imports and trees make many objects and few cycles. Searching them at Python's usual rate,
+    # and once more at exit, takes a sixth of a command's time.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
