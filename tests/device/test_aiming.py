@@ -121,6 +121,14 @@ def test_a_point_is_refused_once_another_control_lies_there(page):
     assert "Keep is no longer at" in page.do("tap", at=keep.point)
 
 
+def test_a_point_is_refused_under_another_heading(page):
+    page.open("""<h2 id=who>Alice</h2><p>Joined in May</p><button>Archive</button>
+        <script>behind(() => who.innerText = 'Bob')</script>""")
+    archive = page.look().screen.elements[-1]
+    page.change_behind_its_back()
+    assert page.do("tap", at=archive.point).steps[0].outcome == "refused"
+
+
 def test_text_does_not_follow_a_focus_that_has_moved(page):
     page.open("""<input aria-label=Code autofocus><input aria-label=Chat id=chat>
         <script>behind(() => chat.focus())</script>""")

@@ -221,3 +221,12 @@ def test_a_title_comes_first_in_either_script():
     assert body(detail_first, hebrew) == ["1 Sound · Off", "2 צליל · כבוי"]
     cell = row(0, text("Keys", 0), text("3", 0, 300, 400), clickable=True, description="3")
     assert body(cell) == ["1 Keys · 3"]
+
+
+def test_a_caption_below_its_field_does_not_name_the_next_one():
+    def entry(y, *below):
+        return group((0, y, 400, y + 80), field(y), *(text(one, y + 40) for one in below))
+
+    form = entry(0, "Genre"), entry(80, "Director"), entry(160, "Year")
+    assert body(*form) == ["1 field Genre", "2 field Director", "3 field Year"]
+    assert body(entry(0, "Too short"), entry(80)) == ["1 field (Too short)", "Too short", "2 field"]

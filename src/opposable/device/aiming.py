@@ -128,9 +128,12 @@ class Aiming:
         element = element_at(screen, point)
         known = self._known if self._known is self._caller.view.measured else None
         was = element_at(known, point) if known else None
-        meant = was and was.number and not was.node.from_pixels
-        if was and meant and was.number != (element and element.number):
-            raise Refused(f"{describe(was)} is no longer at {list(at)}.", "Use a number.")
+        if known and was and was.number and not was.node.from_pixels:
+            # A control's own point moves when something covers a part of it.
+            stayed = element and (element.number, element.point) == (was.number, was.point)
+            if not (element and stayed) or replaced(known, was, screen, element):
+                cause = f"{describe(was)} is no longer at {list(at)} as you saw it."
+                raise Refused(cause, "Pick from the screen below.")
         return Aim(point, element, direct=False)
 
     def _find(self, target: Target, prefer: frozenset[Role], timeout: float | None) -> Element:

@@ -43,10 +43,9 @@ def _area(screen: Screen, target: Target, top: int) -> Rect:
     if target.at:
         x, y = screen.to_device(target.at)
         element = element_at(screen, Point(x, y))
-        around = Rect(x - _FINGERTIP, y - _FINGERTIP, x + _FINGERTIP, y + _FINGERTIP)
-        return element.bounds if element else around
-    element = lookup(screen, target, frozenset())
-    if element is None:
+        if element is None:
+            return Rect(x - _FINGERTIP, y - _FINGERTIP, x + _FINGERTIP, y + _FINGERTIP)
+    elif (element := lookup(screen, target, frozenset())) is None:
         raise NotFound("")
     if element.row and element.row_bounds:
         return element.row_bounds

@@ -31,7 +31,7 @@ class Element(Struct, frozen=True, gc=False):
     row_bounds: Rect | None = None
 
 
-class Screen(Struct, frozen=True):
+class Screen(Struct, frozen=True, dict=True):  # the dict keeps its listing, once that is made
     tree: Tree
     elements: tuple[Element, ...]  # in reading order
     dialog: bool = False  # a modal dialog is in front

@@ -30,6 +30,13 @@ class Spot:
     def holds(self, other: "Spot") -> bool:
         return self.index <= other.index < self.end
 
+    def apart_from(self, other: "Spot") -> "Spot":
+        """The most that holds this spot and not the other."""
+        spot = self
+        while spot.parent and not spot.parent.holds(other):
+            spot = spot.parent
+        return spot
+
 
 class Layout:
     """With `unclipped`, every node counts as shown, wherever it lies."""

@@ -34,6 +34,13 @@ def render(screen: Screen) -> str:
 
 def lines(screen: Screen) -> list[Line]:
     """The title, the elements, and then our notes, which alone start with a square bracket."""
+    kept = vars(screen)  # a step asks three times: as its result, its answer and the next's start
+    if "lines" not in kept:
+        kept["lines"] = _lines(screen)
+    return list(kept["lines"])
+
+
+def _lines(screen: Screen) -> list[Line]:
     listed = _listed(screen)
     body = list(_body(listed))
     title = Line(_title(screen))

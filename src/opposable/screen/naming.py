@@ -83,7 +83,11 @@ def _name_by_surroundings(parts: list[Part], place: int, screen: Rect, spent: se
         leading = [one for one in reversed(leading) if _can_name(one)]
         if part.role in INPUTS:
             # What stands above a field may be an error that comes and goes, so its id is safer.
-            neighbour = _caption(part, leading, above=not (by_id and part.role in FIELDS))
+            unnamed = not (by_id and part.role in FIELDS)
+            leading = [one for one in leading if not _with_another(one, part, before)]
+            neighbour = _caption(part, leading, above=unnamed)
+            if unnamed and not neighbour:
+                neighbour = _caption_after(part, before, after)
         else:
             neighbour = _toggle_title(part, before, leading, after)
     else:
@@ -116,6 +120,23 @@ def _caption(part: Part, leading: Sequence[Part], above: bool) -> Part | None:
             one for one in leading if one is text or side_by_side(one.spot.box, text.spot.box)
         )
     return text if len(text.label) <= _LONGEST_CAPTION else None
+
+
+def _with_another(text: Part, part: Part, nearby: Sequence[Part]) -> bool:
+    """Whether the text shares a group with another input, of which `part` is no member."""
+    inputs = (one for one in nearby if one.role in INPUTS)
+    return any(one.spot.apart_from(part.spot).holds(text.spot) for one in inputs)
+
+
+def _caption_after(part: Part, before: Sequence[Part], after: Sequence[Part]) -> Part | None:
+    """A form may group each input with a caption below it. One alone could be an error."""
+    inputs = [one for one in (*before, *after) if one.role in INPUTS]
+    captions = [one for one in after[:1] if one.plain and _can_name(one)]
+    if not (inputs and captions) or len(captions[0].label) > _LONGEST_CAPTION:
+        return None
+    own = all(part.spot.apart_from(one.spot).holds(captions[0].spot) for one in inputs)
+    usual = any(_with_another(one, part, inputs) for one in (*before, *after) if one.plain)
+    return captions[0] if own and usual else None
 
 
 def _toggle_title(

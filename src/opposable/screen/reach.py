@@ -82,7 +82,7 @@ def _overlaps(parts: list[Part]) -> dict[Part, list[Part]]:
 
 def _on_top(rival: Part, part: Part, screen: Rect, last: Part) -> bool | None:
     """Whether `rival` would take a tap meant for `part`; None where the tree does not say."""
-    ours, theirs = _fork(part.spot, rival.spot)
+    ours, theirs = part.spot.apart_from(rival.spot), rival.spot.apart_from(part.spot)
     if ours.node.layer and theirs.node.layer and ours.node.layer != theirs.node.layer:
         # A ripple layer over a card's text takes the card's taps, and hides nothing.
         card = not part.control and 4 * rival.spot.box.area < screen.area
@@ -98,15 +98,6 @@ def _on_top(rival: Part, part: Part, screen: Rect, last: Part) -> bool | None:
     if 2 * rival.spot.box.area > screen.area:
         return True if rival is not last and not rival.texts else None
     return True if rival.texts else None
-
-
-def _fork(one: Spot, other: Spot) -> tuple[Spot, Spot]:
-    """The two siblings that hold them."""
-    while one.parent and not one.parent.holds(other):
-        one = one.parent
-    while other.parent and other.parent is not one.parent:
-        other = other.parent
-    return one, other
 
 
 def _free_point(box: Rect, blockers: Sequence[Rect], margin: int) -> Point | None:

@@ -152,7 +152,10 @@ class _Rows:
         if not (part.texts or part.stateful):
             return []
         ends = [i for i, one in enumerate(before) if one.label == part.label]
-        leading = before[ends[-1] + 1 :] if ends else before[-3:]
+        leading = before[-3:]
+        if ends:  # what is grouped with the twin before it is that one's
+            theirs = before[ends[-1]].spot.apart_from(part.spot)
+            leading = [one for one in before[ends[-1] + 1 :] if not theirs.holds(one.spot)]
         return [one for one in leading if not one.spot.holds(part.spot)]
 
     def _span(self, spot: Spot) -> tuple[int, int]:

@@ -1,0 +1,89 @@
+"""Input that is huge or deep is handled or refused, by processes whose memory is capped."""
+
+import json
+import sys
+
+import pytest
+
+from tests.doors import host_process, run
+from tests.reporting import entry, port, post  # noqa: F401
+
+resource = pytest.importorskip("resource", reason="caps memory, as only POSIX can")
+
+CAP = 768 << 20
+DEEP = 20_000
+WINDOW = '<hierarchy><node class="Frame" bounds="[0,0][1080,2400]">{}</node></hierarchy>'
+BUTTON = '<node class="Button" clickable="true" text="Buy {}" bounds="[0,{}][500,{}]"/>'
+BOMB = "\n".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else 'x'] * 9)}]" for n in range(12))
+FLOW = "appId: com.example.shop\n{}\n---\n- {}\n"
+
+
+def capped(*words):
+    """The host that the command starts inherits its cap."""
+
+    def cap():
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+
+    done = run(*words, preexec_fn=cap)
+    assert "Traceback" not in done.stderr and "itself failed" not in done.stderr, done.stderr
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_saved_trees(tmp_path):
+    def look(content, size=0):
+        path = tmp_path / "dump.xml"
+        with path.open("w") as file:
+            file.write(content)
+            file.truncate(size or None)
+        return capped("look", "-d", f"file:{path}")
+
+    nested = '<node bounds="[0,0][9,9]">' * DEEP + "</node>" * DEEP
+    for content, size, limit in (
+        (WINDOW, 200_000_000, "20 MB"),
+        (WINDOW.format(nested), 0, "256 levels"),
+        ('{"children": [' * DEEP + "]}" * DEEP, 0, "levels"),
+        (WINDOW.format("<node/>" * 1_000_000), 0, "50,000 nodes"),
+    ):
+        code, said = look(content, size)
+        assert code == 2 and limit in said, said
+    piled = "".join(BUTTON.format(n, n % 2000, n % 2000 + 100) for n in range(5000))
+    code, said = look(WINDOW.format(piled))
+    assert code == 0 and "more lines: look with find" in said
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        (FLOW.format(BOMB, "back"), "alias"),
+        (FLOW.format("", "[" * DEEP + "]" * DEEP), "depth"),
+        (FLOW.format("", "back\n- " * 1_000_000), "2 MB"),
+    ],
+    ids=["aliases", "depth", "size"],
+)
+def test_flows(tmp_path, content, limit):
+    (tmp_path / "flow.yaml").write_text(content)
+    code, said = capped("test", "--check", tmp_path / "flow.yaml")
+    assert code and "flow.yaml" in said and limit in said, said
+
+
+def test_a_config(home):
+    content = '{"secrets": ' + "[" * DEEP + "]" * DEEP + "}"
+    (home / "config.json").write_text(content)
+    code, said = capped("look", "-d", "practice")
+    assert code == 2 and "config.json" in said
+    assert (home / "config.json").read_text() == content
+
+
+def test_reported_requests(home, port):  # noqa: F811
+    capped("do", "launch", "Shop", "-d", "practice")
+    headers = {"Content-Type": "application/json"}
+    big = entry(response={"status": 200, "content": {"text": "x" * 100_000}})
+    flood = json.dumps({"log": {"entries": [big] * 20}})
+    deep = '{"log": {"entries": [], "x": ' + "[" * DEEP + "]" * DEEP + "}}"
+    assert post(port, content=deep, headers=headers, timeout=60).status_code == 400
+    assert 429 in (
+        post(port, content=flood, headers=headers, timeout=60).status_code for _ in range(500)
+    )
+    assert "= on" in capped("do", "tap", "Remember me", "-d", "practice")[1]
+    assert host_process(home).memory_info().rss < CAP / 2
