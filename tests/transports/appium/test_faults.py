@@ -90,6 +90,20 @@ def test_an_expired_session_is_reported_and_nothing_reaches_the_next_phone():
         assert "freshly rented" in client.look()
 
 
+def test_each_hubs_own_words_for_an_ended_session_are_understood():
+    sauce = f"ERROR The test with session id {'0f' * 16} has already finished, and can't receive"
+    with connected("android") as (client, server):
+        for kind, words in (
+            ("plain", sauce),
+            ("error", "Session not started or terminated"),  # BrowserStack
+            ("error", "Unable to find the session info for particular sessionId"),  # LambdaTest
+        ):
+            client.look()
+            server.faults = [Fault("/source", kind, message=words)]
+            assert "has ended" in client.do("tap", label="Remember me", check=False)
+        assert not server.phone.received
+
+
 def test_it_is_kept_alive_until_the_idle_limit_and_its_release_is_told():
     entry = {"idle_secs": 4, "capabilities": {"newCommandTimeout": 2}}
     with connected("android", **PAID, **entry) as (client, server):

@@ -15,6 +15,7 @@ from PIL import Image
 import opposable
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError
+from opposable.core.steps import Action, Step
 from opposable.practice.drawing import screenshot
 from opposable.practice.webdriver.server import Fault
 from opposable.practice.webdriver.xcuitest import crash_report
@@ -124,9 +125,14 @@ def test_apps_links_and_settings_go_through_simctl_as_plain_words(mac):
         client.do([{"action": "set", "value": value} for value in settings])
         for action, value in (("launch", "café go"), ("stop", "Shop"), ("reset", "Shop")):
             client.do(action, value=value)
+        client.client.do([Step(Action.LAUNCH, value="Shop", arguments={"demo": True})])
+        assert calls(mac)[-2:] == [
+            ["terminate", UDID, SHOP],
+            ["launch", UDID, SHOP, "-demo", "true"],
+        ]
         client.do("open", value=link)
         assert client.query("clipboard").text == "héllo $(id)"
-        assert "Cart is empty" in client.query("logs").text
+        assert client.query("logs").text.strip('"').startswith("2027-01-01 10:00:00.000 Df Shop")
         assert "own alert" in client.do("set", value="permission=camera:allow", check=False)
         assert "not a link" in client.do("open", value="--help", check=False)
     for call in (

@@ -49,9 +49,9 @@ def main(folder, tool, verb, udid, *words):
         if pid.exists():
             print(f"{pid.read_text()}\t0\tUIKitApplication:{RUNNER}[5b0e][rb-legacy]")
     elif verb == "spawn":
-        print(
-            "Timestamp               Ty Process[PID:TID]\n10:00:00.000 Df Shop[7:1] Cart is empty"
-        )
+        print(f'Filtering the log data using "{words[-1]}"')
+        print("Timestamp               Ty Process[PID:TID]")
+        print("2027-01-01 10:00:00.000 Df Shop[7:1] Cart is empty")
     elif verb == "launch" and RUNNER in words:
         env = {name.removeprefix("SIMCTL_CHILD_"): text for name, text in os.environ.items()}
         quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)

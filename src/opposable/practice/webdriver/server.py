@@ -29,7 +29,7 @@ class Fault:
     """Befalls the next `times` calls that hold `call`. All but an error come after the effect."""
 
     call: str
-    kind: Literal["error", "gateway", "slow", "half", "trickle"]
+    kind: Literal["error", "gateway", "slow", "half", "trickle", "plain"]
     times: int = 1
     seconds: float = 0
     message: str = "An unknown server-side error occurred"
@@ -105,7 +105,10 @@ class WebDriverServer:
         reply = {"value": value} | (
             {"sessionId": self.session or None} if self.mode == "wda" else {}
         )
-        self._send(request, status, json.dumps(reply).encode(), fault.kind if fault else "")
+        if fault and fault.kind == "plain":
+            self._send(request, 404, fault.message.encode(), "")
+        else:
+            self._send(request, status, json.dumps(reply).encode(), fault.kind if fault else "")
 
     def _send(self, request: BaseHTTPRequestHandler, status: int, reply: bytes, fault: str) -> None:
         if fault == "gateway":

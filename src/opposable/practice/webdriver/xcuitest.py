@@ -1,8 +1,10 @@
 """The phone as an iPhone: through WebDriverAgent, and through Appium's XCUITest driver."""
 
+import base64
 import json
 import re
 import time
+from collections.abc import Sequence
 
 from opposable.practice.phone import Phone
 from opposable.practice.views import DENSITY, View
@@ -16,6 +18,7 @@ _KEYS = {"\n": "enter", "\t": "tab", "\b": "del"}
 _BUTTONS = {"home": "home", "volumeup": "volume_up", "volumedown": "volume_down"}
 _SERVICES = ("calendar", "camera", "contacts", "location", "microphone", "photos", "siri")
 _COMMAND = 1 << 4
+RUNNER = "com.facebook.WebDriverAgentRunner.xctrunner"
 _EDGE = 20  # points from the left within which a swipe goes back
 
 
@@ -32,6 +35,8 @@ class XcuiTest(Face):
 
     def __init__(self, phone: Phone) -> None:
         super().__init__(phone)
+        self.simulator = True  # as Appium sees it; a real phone lacks some commands
+        self.runner_in_front = False
         self._reported = time.time()
 
     def source(self, format: str = "xml", excluded_attributes: str = "") -> str:
@@ -58,8 +63,10 @@ class XcuiTest(Face):
             "POST /url": scripts["deepLink"],
             "POST /wda/pressButton": scripts["pressButton"],
             "POST /wda/element/0/keyboardInput": scripts["keys"],
+            "POST /wda/getPasteboard": scripts["getClipboard"],
+            "POST /wda/setPasteboard": scripts["setClipboard"],
             "POST /wda/lock": scripts["lock"],
-            "POST /wda/keyboard/dismiss": scripts["hideKeyboard"],
+            "POST /wda/keyboard/dismiss": self._dismiss_keyboard,
             "POST /wda/simulatedLocation": scripts["setSimulatedLocation"],
         }
 
@@ -69,7 +76,7 @@ class XcuiTest(Face):
             "activeAppInfo": lambda: {"bundleId": phone.front.package, "pid": phone.front.pid},
             "deviceInfo": lambda: {"userInterfaceStyle": ("light", "dark")[phone.switches["dark"]]},
             "listApps": lambda: {k: {"CFBundleName": app.name} for k, app in phone.apps.items()},
-            "activateApp": lambda bundleId: phone.launch(self.installed(bundleId)),
+            "activateApp": self._activate,
             "launchApp": self._launch,
             "terminateApp": lambda bundleId: phone.stop(self.installed(bundleId)),
             "clearApp": lambda bundleId: phone.clear_data(self.installed(bundleId)),
@@ -77,9 +84,11 @@ class XcuiTest(Face):
             "pressButton": lambda name: phone.press(_BUTTONS[name.lower()]),
             "keys": self._keys,
             "lock": lambda: setattr(phone, "locked", True),
-            "hideKeyboard": self._hide_keyboard,
-            "getPasteboard": lambda: phone.clipboard or "",
-            "setPasteboard": lambda content: self.copy(content),
+            "hideKeyboard": lambda keys=(): self._dismiss_keyboard([*keys, "done"]),
+            "getPasteboard": lambda: self._simulator_only().clipboard or "",
+            "setPasteboard": lambda content: setattr(self._simulator_only(), "clipboard", content),
+            "getClipboard": self._get_clipboard,
+            "setClipboard": self._set_clipboard,
             "setAppearance": lambda style: phone.switches.update(dark=style == "dark"),
             "setSimulatedLocation": self.locate,
             "setPermission": self._set_permission,
@@ -126,18 +135,42 @@ class XcuiTest(Face):
             else:
                 self.phone.editor.insert(part)
 
-    def _keys(self, keys: list[Body]) -> None:
+    def _keys(self, keys: list[str | Body]) -> None:
         for key in keys:
-            name = key["key"].removeprefix("XCUIKeyboardKey").lower()
-            self.phone.press("ctrl+" * bool(key["modifierFlags"] & _COMMAND) + name)
+            if isinstance(key, str):
+                self.phone.press(key.removeprefix("XCUIKeyboardKey").removesuffix("Arrow").lower())
+            elif len(key["key"]) == 1:  # beside modifiers, a name is not looked up
+                self.phone.press("ctrl+" * bool(key["modifierFlags"] & _COMMAND) + key["key"])
+
+    def _activate(self, bundleId: str) -> None:
+        self.runner_in_front = bundleId == RUNNER
+        if not self.runner_in_front:
+            self.phone.launch(self.installed(bundleId))
+
+    def _simulator_only(self) -> Phone:
+        if not self.simulator:
+            raise Failure("unknown error", "That can only be performed on Simulator")
+        return self.phone
+
+    def _get_clipboard(self, contentType: str) -> str:
+        text = self.phone.clipboard if self.runner_in_front else ""
+        return base64.b64encode((text or "").encode()).decode()
+
+    def _set_clipboard(self, content: str, contentType: str) -> None:
+        if self.runner_in_front:
+            self.copy(base64.b64decode(content).decode())
 
     def _launch(self, bundleId: str, arguments: list[str]) -> None:
-        self.phone.launch(self.installed(bundleId))
-        names = (name.removeprefix("-") for name in arguments[::2])
-        self.phone.front.extras = dict(zip(names, arguments[1::2], strict=True))
+        running = self.phone.apps[self.installed(bundleId)].pid
+        self.phone.launch(bundleId)
+        if not running:
+            names = (name.removeprefix("-") for name in arguments[::2])
+            self.phone.front.extras = dict(zip(names, arguments[1::2], strict=True))
 
-    def _hide_keyboard(self) -> None:
-        if self.phone.keyboard:  # as on an iPhone; only an iPad has a key for it
+    def _dismiss_keyboard(self, keyNames: Sequence[str] = ()) -> None:
+        if any(f'label="{name}"' in self.source() for name in keyNames):
+            self.phone.press("enter")
+        elif self.phone.keyboard:  # as on an iPhone; only an iPad has a key for it
             raise Failure("invalid element state", "Did not know how to dismiss the keyboard.")
 
     def _set_permission(self, access: dict[str, str], bundleId: str) -> None:

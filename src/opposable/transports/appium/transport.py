@@ -121,7 +121,7 @@ class AppiumTransport(Transport):
     def _driver_for(self, wire: Wire, grant: Grant, asked: str) -> Driver:
         granted = {name.rpartition(":")[2]: value for name, value in grant.capabilities.items()}
         if {asked.lower(), str(granted.get("platformName")).lower()} & {"ios", "tvos"}:
-            return XcuiTest(wire, self.halted)
+            return XcuiTest(wire, self.halted, str(granted.get("updatedWDABundleId") or ""))
         return UiAutomator2(wire, self.halted, str(granted.get("deviceScreenSize", "")))
 
     def _note_lapse(self, place: Hashable) -> None:

@@ -1,26 +1,30 @@
 """iOS through Appium's XCUITest driver, which passes most things on to WebDriverAgent."""
 
+import re
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-from opposable.core.errors import Unsupported
+from opposable.core.errors import Refused, Unsupported
 from opposable.core.records import Event
 from opposable.core.tree import App
 from opposable.transports import primitives as p
 from opposable.transports.appium.extensions import EXECUTE, INSTALL_SECS, Log, mobile, server_path
 from opposable.transports.contract import Topic
-from opposable.transports.webdriver.driver import as_object, from_base64, matching
+from opposable.transports.webdriver.driver import as_object, matching
 from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
-from opposable.transports.webdriver.wda import SETTINGS, SLOW_ATTRIBUTES, Wda
+from opposable.transports.webdriver.wda import NO_HIDING, RUNNER, SETTINGS, SLOW_ATTRIBUTES, Wda
 from opposable.transports.webdriver.wire import Rejected, Wire
 
 _ACCESS = {"allow": "yes", "deny": "no", "unset": "unset"}
+_DONE_KEY = re.compile(r'<XCUIElementType(?:Key|Button) [^>]*\b(?:name|label)="done"')
 
 
 class XcuiTest(Wda):
-    def __init__(self, wire: Wire, halted: threading.Event) -> None:
+    def __init__(self, wire: Wire, halted: threading.Event, runner: str) -> None:
+        """`runner` is the session's updatedWDABundleId."""
         super().__init__(wire, halted)
+        self._runner_id = runner or RUNNER
         self._log, self._crashes = Log(wire, "syslog", 5000), Log(wire, "crashlog", 20)
 
     def prepare(self) -> None:
@@ -39,9 +43,7 @@ class XcuiTest(Wda):
     def clipboard(self) -> str:
         try:
             return str(self.wire.ask(EXECUTE, mobile("getPasteboard")) or "")
-        except Rejected:  # a real phone, which shows its clipboard only to the app in front
-            if text := from_base64(self.wire.probe(EXECUTE, mobile("getClipboard"))):
-                return text
+        except Rejected:  # a real phone
             return super().clipboard()
 
     def theme(self) -> str:
@@ -68,15 +70,27 @@ class XcuiTest(Wda):
     def _active_app(self) -> Any:
         return self.wire.probe(EXECUTE, mobile("activeAppInfo"))
 
+    def _runner(self) -> str:
+        return self._runner_id
+
+    def _hide_keyboard(self) -> None:
+        """The driver always presses a key named done if there is one, which may send the form."""
+        if _DONE_KEY.search(str(self._source())):
+            raise Refused(*NO_HIDING)
+        super()._hide_keyboard()
+
     def _manage(self, primitive: p.Primitive, app: App) -> None:
-        """The driver does all of these but the install on simulators only, and says so."""
+        """The driver does all of these but the install and the clipboard on simulators only."""
         match primitive:
             case p.Install(path):
                 self._command("installApp", {"app": server_path(path, self.wire)}, INSTALL_SECS)
             case p.Reset():
                 self._command("clearApp", {"bundleId": app.id})
             case p.Set("clipboard", text):
-                self._command("setPasteboard", {"content": text})
+                try:
+                    self._command("setPasteboard", {"content": text})
+                except Rejected:  # a real phone
+                    super()._manage(primitive, app)
             case p.Set("keychain"):
                 self._command("clearKeychains", {})
             case p.Set("permission", value):

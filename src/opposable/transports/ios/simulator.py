@@ -37,6 +37,7 @@ _PRIVACY = {"allow": "grant", "deny": "revoke", "unset": "reset"}
 _APP = re.compile(r'^ {4}"?([\w.-]+)"? = +\{$(.*?)^ {4}\};', re.M | re.S)
 _NAME = re.compile(r'CFBundle(?:Display)?Name = "?(.*?)"?;$', re.M)
 _ESCAPE = re.compile(r"\\(?:U([0-9a-fA-F]{4})|(.))")
+_PREAMBLE = ("Filtering the log data", "Skipping ", "Timestamp ")
 _MOST_REPORTS = 20
 
 
@@ -67,8 +68,11 @@ class Simulator:
             return app.id
 
         match primitive:
-            case p.Launch(name):
-                self.run("launch", named(name), *launch_words(primitive), seconds=60)
+            case p.Launch(name, arguments):
+                bundle = named(name)
+                if arguments:  # one that runs would never see them
+                    self.terminate(bundle)
+                self.run("launch", bundle, *launch_words(primitive), seconds=60)
             case p.Stop(name):
                 self.terminate(named(name))
             case p.Reset(name):
@@ -136,7 +140,8 @@ class Simulator:
         ours = 'processImagePath CONTAINS "/Containers/Bundle/Application/"'
         ours += ' AND NOT process CONTAINS "WebDriverAgent"'
         words = ("show", "--last", "2m", "--info", "--style", "compact", "--predicate", ours)
-        return matching(self.run("spawn", "log", *words, seconds=60).splitlines()[1:], about)
+        lines = self.run("spawn", "log", *words, seconds=60).splitlines()
+        return matching([line for line in lines if not line.startswith(_PREAMBLE)], about)
 
     def _permit(self, value: str, bundle: str) -> None:
         wanted, _, choice = value.rpartition(":")

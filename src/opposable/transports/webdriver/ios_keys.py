@@ -23,6 +23,7 @@ _KEYS = {
     **{way: f"{way.title()}Arrow" for way in ("up", "down", "left", "right")},
     **{f"f{number}": f"F{number}" for number in range(1, 13)},
 }
+_IN_CHORDS = {"enter": "\r", "tab": "\t", "space": " "}
 _FLAGS = {"shift": 1 << 1, "ctrl": 1 << 2, "alt": 1 << 3, "meta": 1 << 4}
 
 
@@ -32,12 +33,20 @@ def as_text(press: p.Press) -> str:
     return "" if press.modifiers else text * press.times
 
 
-def hardware_key(press: p.Press) -> dict[str, object]:
+def hardware_key(press: p.Press) -> str | dict[str, object]:
+    """WebDriverAgent looks a key's name up only when it stands alone, with no modifiers."""
     if len(press.key) > 1 and press.key not in _KEYS:
         raise Unsupported(
             f"iOS has no key {press.key!r}.", f"It has {', '.join((*BUTTONS, *MOVES))}."
         )
-    key = f"XCUIKeyboardKey{_KEYS[press.key]}" if press.key in _KEYS else press.key
+    if not press.modifiers:
+        return f"XCUIKeyboardKey{_KEYS[press.key]}"
+    key = _IN_CHORDS.get(press.key, press.key)
+    if len(key) > 1:
+        raise Unsupported(
+            f"WebDriverAgent can't press {press.key} in a chord.",
+            f"Use a character, or {', '.join(_IN_CHORDS)}.",
+        )
     return {"key": key, "modifierFlags": sum(_FLAGS[name] for name in press.modifiers)}
 
 

@@ -2,11 +2,13 @@
 
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
-from opposable.core.errors import Refused, Unreadable, Unsupported, UsageError
+from opposable.core.errors import Refused, Unmet, Unreadable, Unsupported, UsageError
 from opposable.core.geometry import Rect
 from opposable.core.tree import App, Node, Role, Tree
 from opposable.transports import primitives as p
@@ -18,6 +20,8 @@ from opposable.transports.webdriver.driver import (
     Driver,
     as_object,
     element_id,
+    from_base64,
+    to_base64,
 )
 from opposable.transports.webdriver.ios_formats import rect_of
 from opposable.transports.webdriver.ios_tree import read_ios
@@ -59,8 +63,16 @@ _ROUTES = {
     "hideKeyboard": "~/wda/keyboard/dismiss",
     "setSimulatedLocation": "~/wda/simulatedLocation",
     "setAppearance": "/wda/device/appearance",
+    "getClipboard": "~/wda/getPasteboard",
+    "setClipboard": "~/wda/setPasteboard",
 }
-_NO_CLIPBOARD = "iOS keeps a real phone's clipboard from WebDriverAgent.", "Type or paste instead."
+RUNNER = "com.facebook.WebDriverAgentRunner"
+NO_HIDING = (
+    "An iPhone's keyboard has no key that only hides it.",
+    "Tap Done or an empty place, or press enter.",
+)
+_PLAIN = {"contentType": "plaintext"}
+_PASTE_ALERT_SECS = 30  # for which WebDriverAgent tries to answer "Allow Paste"
 
 
 class Wda(Driver):
@@ -79,7 +91,8 @@ class Wda(Driver):
         return list(({app.id: app for app in apple} | self.seen).values())
 
     def clipboard(self) -> str:
-        raise Unsupported(*_NO_CLIPBOARD)
+        with self._runner_in_front():
+            return from_base64(self._command("getClipboard", _PLAIN, _PASTE_ALERT_SECS))
 
     def theme(self) -> str:
         return str(as_object(self.wire.ask("~/wda/device/info")).get("userInterfaceStyle"))
@@ -95,6 +108,28 @@ class Wda(Driver):
 
     def _active_app(self) -> Any:
         return self.wire.probe("~/wda/activeAppInfo")
+
+    def _runner(self) -> str:
+        build = as_object(as_object(self.wire.probe("/status")).get("build"))
+        return str(build.get("productBundleIdentifier") or RUNNER)
+
+    @contextmanager
+    def _runner_in_front(self) -> Iterator[None]:
+        """A real phone opens its clipboard only to the app in front. Others find it empty."""
+        front, runner = self.read().app.id, f"{self._runner()}.xctrunner"
+        if not front:
+            raise Refused("It is not known which app is in front.", "Launch it first.")
+        try:
+            self._command("activateApp", {"bundleId": runner}, LAUNCH_SECS)
+        except Rejected:
+            raise Unsupported(
+                f"The clipboard needs WebDriverAgent in front, and {runner} is not its id.",
+                "See docs/ios.md.",
+            ) from None
+        try:
+            yield
+        finally:
+            self._command("activateApp", {"bundleId": front}, LAUNCH_SECS)
 
     def _tree(self) -> Tree:
         source = self._source()
@@ -148,13 +183,13 @@ class Wda(Driver):
         elif key != "hide_keyboard":
             self._touch(ios_keys.gesture_for(key, tree))
         elif tree.keyboard:
-            try:
-                self._command("hideKeyboard", {})  # naming no key: Done may send the form
-            except Rejected:
-                raise Refused(
-                    "An iPhone's keyboard has no key that only hides it.",
-                    "Tap Done or an empty place, or press enter.",
-                ) from None
+            self._hide_keyboard()
+
+    def _hide_keyboard(self) -> None:
+        try:
+            self._command("hideKeyboard", {})  # naming no key: Done may send the form
+        except Rejected:
+            raise Refused(*NO_HIDING) from None
 
     def _manage(self, primitive: p.Primitive, app: App) -> None:
         bundle = {"bundleId": app.id}
@@ -162,6 +197,7 @@ class Wda(Driver):
             case p.Select(node, option):
                 self._select(node, option)
             case p.Launch(_, arguments) if arguments:
+                self._command("terminateApp", bundle)  # one that runs would never see them
                 words = {"arguments": launch_words(primitive)}
                 self._command("launchApp", bundle | words, LAUNCH_SECS)
             case p.Launch():
@@ -176,8 +212,9 @@ class Wda(Driver):
                 latitude, longitude = map(float, place.split(","))
                 where = {"latitude": latitude, "longitude": longitude}
                 self._command("setSimulatedLocation", where)
-            case p.Set("clipboard"):
-                raise Unsupported(*_NO_CLIPBOARD)
+            case p.Set("clipboard", text):
+                with self._runner_in_front():
+                    self._command("setClipboard", _PLAIN | {"content": to_base64(text)})
             case p.Set(name):
                 raise Unsupported(f"This iPhone has no {name} to set.", "Use the Settings app.")
             case _:
@@ -199,7 +236,12 @@ class Wda(Driver):
         found = self.wire.ask("~/elements", query)
         if not isinstance(found, list) or len(found) != 1:
             raise Refused("It has just moved.", "Look again.")
-        self.wire.act(f"~/element/{element_id(found[0])}/value", {"text": option}, LAUNCH_SECS)
+        element = f"~/element/{element_id(found[0])}"
+        self.wire.act(f"{element}/value", {"text": option}, LAUNCH_SECS)
+        if node.kind.endswith("PickerWheel"):  # XCTest returns no error for a value that it lacks
+            now = str(self.wire.ask(f"{element}/attribute/value") or "")
+            if not re.search(rf"(?<!\w)0*{re.escape(option)}(?!\w)", now, re.I):
+                raise Unmet(f"The wheel is at {now!r}, not {option!r}.", "Spell it as it does.")
 
 
 def launch_words(launch: p.Launch) -> list[str]:

@@ -29,9 +29,11 @@ _MISSING = ("unknown command", "unknown method", "unsupported operation")
 # Appium or a hub lost touch with what is behind it, which may have acted all the same.
 _LOST_BEHIND = re.compile(r"could not proxy|socket hang up|ECONN", re.I)
 _TIMED_OUT = re.compile(r"timed out|timeout", re.I)
-# Some clouds report an ended session as an "unknown error".
+# Some hubs report an ended session as an "unknown error", or in plain text.
 _ENDED = re.compile(
-    r"session.{0,60}(not started|terminated|not found|does not exist|already finished|quit)", re.I
+    r"session.{0,60}(not started|terminated|not found|does not exist|already finished|quit)"
+    r"|unable to find (the )?session",
+    re.I,
 )
 
 
@@ -220,6 +222,8 @@ class Wire:
             reply = json.loads(content)
             value = reply["value"]
         except (ValueError, LookupError, TypeError, RecursionError):
+            if self.session and _ENDED.search(content[:4000].decode(errors="replace")):
+                raise self._ended() from None
             if status in (404, 405):
                 raise Unsupported(
                     f"{self.server} has no such command (HTTP {status}).",
@@ -236,12 +240,15 @@ class Wire:
         if self.session and (
             code == "invalid session id" or (code == _VAGUE and _ENDED.search(said))
         ):
-            raise Disconnected(f"The session on {self.server} has ended.", self._cure)
+            raise self._ended()
         if code in _MISSING:
             raise Unsupported(f"{self.server} can't do that: {said}", "Reach the goal another way.")
         if self.session and (status > 501 or _LOST_BEHIND.search(said)):
             raise _NoAnswer(f"lost touch with the phone ({said})")
         raise Rejected(code, f"{self.server} said: {said}")
+
+    def _ended(self) -> Disconnected:
+        return Disconnected(f"The session on {self.server} has ended.", self._cure)
 
 
 def parse_url(text: str) -> httpx2.URL:
