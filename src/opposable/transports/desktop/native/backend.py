@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import copykitten
 import xa11y
@@ -50,6 +50,7 @@ _PERMISSION = (
 )
 _LISTING = 1.0  # seconds for which the other windows' titles are reused: asking every app is slow
 _PASTE = 2.0  # seconds
+_ARRIVAL = 0.03  # seconds for a move to take effect: pynput acts where the pointer then is
 
 
 @contextlib.contextmanager
@@ -94,7 +95,7 @@ class Native(Gestures):
         window, element = front
         self.fronts[window.pid] = window.app.id
         converter = Converter(Point(area.left, area.top), everything)
-        role = Role.DIALOG if element.modal else Role.WINDOW
+        role = Role.DIALOG if element.modal or element.role != "window" else Role.WINDOW
         bounds = converter.place(box)
         try:
             children = converter.contents(element, box)
@@ -172,7 +173,10 @@ class Native(Gestures):
         self._check_focus()
 
     def move(self, point: Point) -> None:
-        self._input.move_to(self._on_screen(point))
+        if sys.platform == "darwin":  # xa11y's moves are no drags there, with a button down
+            self._mouse.position = self._on_screen(point)
+        else:
+            self._input.move_to(self._on_screen(point))
 
     def click(self, point: Point, right: bool = False, count: int = 1) -> None:
         # Never the element's own action: on Windows that blocks until a dialog it opens is closed.
@@ -180,17 +184,20 @@ class Native(Gestures):
 
     def button(self, down: bool) -> None:
         if down:
-            self._held.append(self._input.mouse_up)
-            self._input.mouse_down()
+            # On a Mac, xa11y's own press lands in the screen's corner, wherever the pointer is.
+            from pynput.mouse import Button
+
+            self.halt.pause(_ARRIVAL)
+            self._held.append(partial(self._mouse.release, Button.left))
+            self._mouse.press(Button.left)
         else:
             self._held.pop()()
 
     def wheel(self, point: Point, right: int, down: int) -> None:
         # xa11y's source turns the wheel the other way on Windows and macOS than its docs say.
-        from pynput.mouse import Controller
-
         self.move(point)
-        Controller().scroll(right, -down)
+        self.halt.pause(_ARRIVAL)
+        self._mouse.scroll(right, -down)
 
     def hold(self, modifier: str) -> None:
         self._held.append(partial(self._input.key_up, _KEYS[modifier]))
@@ -222,6 +229,12 @@ class Native(Gestures):
     def release(self) -> None:
         while self._held:
             self._held.pop()()
+
+    @cached_property
+    def _mouse(self) -> Any:
+        from pynput.mouse import Controller
+
+        return Controller()
 
     @cached_property
     def _primary(self) -> Rect:

@@ -1,5 +1,7 @@
 """Turns xa11y's elements into nodes."""
 
+import re
+
 import xa11y
 
 from opposable.core.geometry import Point, Rect
@@ -43,6 +45,8 @@ _ROLES = {
 _VALUED = (Role.FIELD, Role.PASSWORD, Role.SELECT, Role.SLIDER, Role.PROGRESS)
 _INERT = (Role.GROUP, Role.TEXT, Role.HEADING, Role.IMAGE, Role.LIST, Role.DIALOG)
 _PASSWORD_KINDS = ("AXSecureTextField", "PasswordBox", "password text")
+# UI Automation calls a multi-line edit control, such as Notepad's, a document, as it does a page.
+_EDITOR_CLASS = re.compile(r"(?:^|\.)(?:Rich)?(?:Edit|TextBox)", re.I)
 
 
 def box_of(element: xa11y.Element) -> Rect | None:
@@ -99,10 +103,12 @@ class Converter:
             return (Node(Role.GROUP, self.place(box), kind=role),) if box else ()
         if box is None:
             return self.contents(element, view, depth)
-        inner = box.clip(view) if view and role in ("list", "table", "web_area") else view
+        scrolls = element.raw.get("ax_role") == "AXScrollArea"  # its bars may be hidden
+        clips = scrolls or role in ("list", "table", "web_area")
+        inner = box.clip(view) if view and clips else view
         children = self.contents(element, inner, depth)
         content = tuple(child for child in children if child.kind != "scroll_bar")
-        return (self._node(element, box, content, scrollable=len(content) < len(children)),)
+        return (self._node(element, box, content, scrolls or len(content) < len(children)),)
 
     def _menu(self, element: xa11y.Element, box: Rect | None, depth: int) -> tuple[Node, ...]:
         position = len(self.menus)  # behind its own submenus
@@ -125,7 +131,10 @@ class Converter:
         kinds = [
             str(raw.get(key, "")) for key in ("ax_subrole", "class_name", "ax_role", "atspi_role")
         ]
-        role = role or _ROLES.get(element.role, Role.GROUP)
+        named = element.role
+        if named == "web_area" and _EDITOR_CLASS.search(str(raw.get("class_name", ""))):
+            named = TEXT_AREA
+        role = role or _ROLES.get(named, Role.GROUP)
         if any(kind in _PASSWORD_KINDS for kind in kinds):
             role = Role.PASSWORD
         name, value = (element.name or "").strip(), element.value
@@ -140,15 +149,13 @@ class Converter:
             text="" if role is Role.GROUP and children else name,
             description="" if name or inert else element.description or "",
             id=str(raw.get("automation_id") or raw.get("ax_identifier") or ""),
-            kind=element.role
-            if element.role in ("spin_button", TEXT_AREA)
-            else next(filter(None, kinds), ""),
+            kind=named if named in ("spin_button", TEXT_AREA) else next(filter(None, kinds), ""),
             value=(value or "")[:MAX_TEXT] if role in _VALUED else None,
             clickable=role is Role.ROW,
             disabled=not (inert or element.enabled),
             focused=element.focused and not inert,
             selected=element.selected and not inert,
-            checked=None if element.checked is None else element.checked == "on",
+            checked=_checked(element),
             expanded=element.expanded,
             scrollable=scrollable,
             children=children,
@@ -157,3 +164,11 @@ class Converter:
         if not inert or not element.visible:
             self.elements[node] = element
         return node
+
+
+def _checked(element: xa11y.Element) -> bool | None:
+    if element.checked is not None:
+        return element.checked == "on"
+    # xa11y reads the state of a Mac's checkboxes and radio buttons, and not of its switches.
+    state = element.raw.get("AXValue") if element.role == "switch" else None
+    return None if state is None else state in (1, "1")

@@ -1,0 +1,54 @@
+"""Elements as xa11y's Windows and macOS providers describe them."""
+
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import pytest
+
+from opposable.core.geometry import Point, Rect
+from opposable.core.tree import Role
+
+tree = pytest.importorskip("opposable.transports.desktop.native.tree")
+
+
+@dataclass
+class Element:
+    role: str
+    raw: dict
+    value: str | None = None
+    top: int = 0
+    inside: list = field(default_factory=list)
+    name = description = numeric_value = checked = expanded = None
+    visible = enabled = True
+    focused = selected = False
+
+    @property
+    def bounds(self):
+        return SimpleNamespace(x=0, y=self.top, width=100, height=100)
+
+    def children(self):
+        return self.inside
+
+
+def convert(*elements):
+    window = Element("window", {}, inside=elements)
+    return tree.Converter(Point(0, 0), False).contents(window, Rect(0, 0, 800, 600))
+
+
+@pytest.mark.parametrize("name", ["Edit", "RichEditD2DPT", "WindowsForms10.RichEdit20W.app.0"])
+def test_a_windows_editor_is_a_field_and_a_web_page_is_not(name):
+    editor, page = convert(
+        Element("web_area", {"class_name": name}, "Dear Ada"),
+        Element("web_area", {"class_name": "Chrome_RenderWidgetHostHWND"}, "https://example.com"),
+    )
+    assert (editor.role, editor.kind, editor.value) == (Role.FIELD, "text_area", "Dear Ada")
+    assert (page.role, page.value) == (Role.GROUP, None)
+
+
+def test_a_macs_switches_have_a_state_and_its_scroll_areas_clip():
+    switches = [
+        Element("switch", {"AXValue": n}, top=top) for n, top in ((1, 0), (0, 50), (1, 300))
+    ]
+    [area] = convert(Element("group", {"ax_role": "AXScrollArea"}, inside=switches))
+    assert area.scrollable
+    assert [switch.checked for switch in area.children] == [True, False]
