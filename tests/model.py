@@ -36,6 +36,7 @@ class Fail:
     status: int
     message: str = "Something went wrong."
     headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
+    code: str | None = None
 
 
 def call(name, because="", /, **arguments):
@@ -140,7 +141,13 @@ class _Handler(BaseHTTPRequestHandler):
         known = self.path == "/v1/chat/completions"
         reply = self.server.reply_to(prompt) if known else Fail(404, "Not found")
         if isinstance(reply, Fail):
-            self._json(reply.status, {"error": {"message": reply.message}}, reply.headers)
+            error = {"error": {"message": reply.message, "code": reply.code}}
+            if reply.status == 200:  # an error that comes once the stream has begun
+                self._head(200, "text/event-stream", {"Transfer-Encoding": "chunked"})
+                self._event(error)
+                self._chunk(b"")
+            else:
+                self._json(reply.status, error, reply.headers)
         elif reply.streams:
             self._stream(reply, tokens=len(body) // 4)
         else:

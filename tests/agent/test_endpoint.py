@@ -12,11 +12,12 @@ from tests.model import KEY, Fail, Say, call, scripted
 def test_rate_limits_and_dropped_streams_are_survived(home, folder):
     write = call("shell", command="echo once >> log")
     dropped = Say("Let me", write.calls, finish=None)
-    with scripted(Fail(429), Fail(503), write, dropped, "Done.") as model:
+    malformed = Fail(400, "Failed to call a function.", code="tool_use_failed")
+    with scripted(Fail(429), Fail(503), malformed, write, dropped, "Done.") as model:
         configure(home, model=model.config | {"temperature": 0.2})
         pursue("Log once")
     assert (folder / "log").read_text() == "once\n"
-    assert model.prompts[3] == model.prompts[4]
+    assert model.prompts[4] == model.prompts[5]
     assert model.prompts[0]["temperature"] == 0.2
     assert model.prompts[0].headers["Authorization"] == f"Bearer {KEY}"
 
@@ -51,11 +52,12 @@ def test_calls_are_read_as_other_servers_stream_them(home, folder):
         piece("a", id="one", extra_content=signature),
         piece("b", id="two"),
         piece("c", index=5),
+        piece("d", index=5, id=""),
     )
     with scripted(Say(deltas=deltas), Say("<think>Hm.</think>\nDone.", streams=False)) as model:
         configure(home, model=model.config)
         pursue("Make three")
-    assert sorted(path.name for path in folder.iterdir()) == ["a", "b", "c"]
+    assert sorted(path.name for path in folder.iterdir()) == ["a", "b", "c", "d"]
     turn = model.prompts[1]["messages"][2]
     assert turn["reasoning_content"] == "Three files?"
     assert turn["tool_calls"][0]["extra_content"] == signature
@@ -121,7 +123,26 @@ def test_a_prompt_that_is_too_long_is_shortened(home, folder):
         pursue("Read big")
     assert len(model.prompts[3].text) < len(model.prompts[2].text) / 2
     assert "Read big" in model.prompts[3].text
-    with scripted(full) as model:
+    with scripted(Fail(200, "The model is loaded with context length of only 4096")) as model:
         configure(home, model=model.config)
         with pytest.raises(OpposableError, match="larger context"):
             pursue("Read big")
+
+
+def test_a_model_that_wants_the_roles_to_alternate_still_gets_its_picture(home):
+    refusal = Fail(400, "Unexpected role 'user' after role 'tool'")
+    with scripted(call("look", image=True), refusal, "Done.") as model:
+        configure(home, model=model.config)
+        pursue("Look", device="practice")
+    roles = [message["role"] for message in model.prompts[2]["messages"]]
+    assert roles[-3:] == ["tool", "assistant", "user"]
+    assert len(model.prompts[2].images) == 1
+
+
+def test_a_local_model_is_not_reached_through_a_proxy(home, monkeypatch):
+    with scripted() as proxy, scripted("Done.") as model:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        configure(home, model=model.config)
+        pursue("Think")
+    assert (len(model.prompts), proxy.prompts) == (1, [])

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 import openai
@@ -12,6 +13,7 @@ import openai
 from opposable.agent.console import Console
 from opposable.agent.endings import Ended, TooLong
 from opposable.agent.reply import Reply
+from opposable.agent.settings import LOCAL
 from opposable.core.config import Model
 from opposable.core.masking import Masker, mask_credentials
 from opposable.tools.clipping import headline
@@ -19,7 +21,13 @@ from opposable.tools.clipping import headline
 MOST_TRIES = 8  # about a minute in all, which is how rate limits are counted
 MAX_REPLY = 1_000_000  # characters
 LONGEST_WAIT = 60
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|prompt (is too long|length)|too many tokens|token count exce",
+    re.I,
+)
+# Mistral's models, wherever they are served, want the assistant to speak after a tool's result.
+_OUT_OF_TURN = re.compile(r"role 'user' after role 'tool'|roles must alternate", re.I)
+_SHORTEN = "Give it a larger context, or switch tool groups off."
 _BLIND = re.compile(r"image|vision|multi-?modal|content.{0,40}string", re.I)
 _NO_MODEL = "Check base_url (it usually ends in /v1) and model_name in the config."
 _NO_KEY = "Check api_key in the config."
@@ -37,12 +45,16 @@ class Endpoint:
     def __init__(self, model: Model, masker: Masker) -> None:
         self.sees = model.vision  # None until it turns an image down
         self._model, self._masker = model, masker
+        local = urlsplit(model.base_url).hostname in LOCAL
+        self._alternates = False
         # The SDK's own retries would miss a stream that drops, and repeat a hang in silence.
         self._client = openai.AsyncOpenAI(
             base_url=model.base_url,
             api_key=model.api_key or "none",
             timeout=openai.Timeout(None, connect=10),
             max_retries=0,
+            # A proxy can't reach this computer's model, and should not be shown its prompts.
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not local),
         )
         self._extras: dict[str, Any] = {"stream_options": {"include_usage": True}}
         if model.temperature is not None:
@@ -76,6 +88,7 @@ class Endpoint:
         self, messages: list[Message], tools: msgspec.Raw, console: Console
     ) -> Reply:
         model, reply = self._model, Reply()
+        messages = _alternating(messages) if self._alternates else messages
         body = {"model": model.model_name, "messages": messages, "tools": tools, "stream": True}
         try:
             await self._stream(body | self._extras, reply, console)
@@ -93,6 +106,8 @@ class Endpoint:
                 raise _Setback(cause, cure, 4 if reply.length else 3) from None
         except (openai.APIError, ValueError, RecursionError, msgspec.ValidationError) as error:
             cause = f"The model's stream failed: {headline(self._masker.text(str(error)), 300)}"
+            if _TOO_LONG.search(str(error)):  # LM Studio and OpenRouter say so within the stream
+                raise TooLong(cause, _SHORTEN) from None
             raise _Setback(cause, _NO_MODEL, 3) from None
         if not reply.finish:
             raise _Setback("The model's stream ended early.", _NO_MODEL, 4)
@@ -132,7 +147,12 @@ class Endpoint:
         pictured = any(isinstance(message.get("content"), list) for message in messages)
         if not passing:
             if status == 413 or _TOO_LONG.search(f"{error.code} {words}"):
-                return TooLong(cause, "Give it a larger context, or switch tool groups off.")
+                return TooLong(cause, _SHORTEN)
+            if _OUT_OF_TURN.search(words) and not self._alternates:
+                self._alternates = True
+                return _Setback("The model wants the roles to alternate.", cure, MOST_TRIES, 0)
+            if error.code == "tool_use_failed":  # Groq's answer to a malformed call
+                return _Setback(cause, "Try a stronger model.", 4, 0)
             for name in self._extras:
                 if name in words:
                     del self._extras[name]
@@ -145,3 +165,12 @@ class Endpoint:
         asked = error.response.headers.get("retry-after", "")
         wait = min(float(asked), LONGEST_WAIT) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
         return _Setback(cause, cure, MOST_TRIES if passing else 5, wait)
+
+
+def _alternating(messages: list[Message]) -> list[Message]:
+    spaced: list[Message] = []
+    for message in messages:
+        if message["role"] == "user" and spaced[-1]["role"] in ("tool", "user"):
+            spaced.append({"role": "assistant", "content": "OK."})
+        spaced.append(message)
+    return spaced

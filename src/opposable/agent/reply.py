@@ -53,6 +53,13 @@ class Wish:
     arguments: str = ""
     extra: Any = None  # Gemini's thought signature, which must be sent back
 
+    @property
+    def whole(self) -> bool:
+        try:
+            return self.arguments.endswith("}") and json.loads(self.arguments) is not None
+        except (ValueError, RecursionError):
+            return False
+
 
 @dataclass
 class Reply:
@@ -92,8 +99,9 @@ class Reply:
     def _add_piece(self, piece: _Piece) -> int:
         known, wish = self._open.get(piece.index, (None, None))
         function = piece.function or _Function()
-        # Gemini and older Ollama give every call the same index, or none.
-        if wish is None or (function.name and piece.id and piece.id != known):
+        # Gemini and older Ollama give every call the same index, or none, and perhaps no id.
+        another = piece.id != known if piece.id else wish and function.arguments and wish.whole
+        if wish is None or (function.name and another):
             taken = any(piece.id == other.id for other in self.wishes)
             wish = Wish(piece.id if piece.id and not taken else f"call{os.urandom(8).hex()}")
             self.wishes.append(wish)

@@ -24,7 +24,7 @@ _FIRST = {
     },
     "mcpServers": {},
 }
-_LOCAL = ("localhost", "127.0.0.1", "::1")
+LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
 def write_first_config() -> Path | None:
@@ -57,7 +57,7 @@ def choose_model(context: Context, role: str) -> Model:
         host = address.hostname if address.scheme in ("http", "https") and address.port != 0 else ""
     except ValueError:
         host = ""
-    if host in _LOCAL and unset_variable(model.api_key):
+    if host in LOCAL and unset_variable(model.api_key):
         model = replace(model, api_key="")
     variable = unset_variable(f"{model.model_name} {model.base_url} {model.api_key}")
     problems = (
