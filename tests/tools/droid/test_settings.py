@@ -82,6 +82,17 @@ def test_listed_folders_confine_cwd(droid, home):
     assert droid(PROMPT="a")["success"]
 
 
+def test_a_run_that_writes_cannot_be_pointed_at_the_settings(droid, home):
+    (droid.folder / "other").mkdir()
+    for place in ("~", "~/.factory", str(home)):
+        assert "its own permissions" in droid(PROMPT="a", cwd=place, auto="low")["error"]
+    assert not droid.called
+    assert droid(PROMPT="a", cwd="~/other", auto="low")["success"]
+    assert droid(PROMPT="a", cwd="~")["success"]
+    configure(home, droid={"folders": ["~"]})
+    assert droid(PROMPT="a", cwd="~", auto="low")["success"]
+
+
 def test_a_timeout_is_held_to_the_maximum(droid):
     (droid.project / "droid-mcp.config.json").write_text('{"max_timeout_secs": 0.2}')
     droid.plays("time.sleep(120)")

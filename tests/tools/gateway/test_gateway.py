@@ -5,6 +5,8 @@ import sys
 import psutil
 import pytest
 
+from opposable.core.home import Home
+from opposable.safety.stop import is_stopped, stop
 from tests.doors import COMMAND, configure, eventually, run
 from tests.tools.calling import calling
 from tests.tools.gateway.servers import TOKEN, over_http, stub
@@ -146,3 +148,12 @@ def test_a_gateway_that_lists_itself_does_not_multiply(home):
     configure(home, mcpServers={"me": own}, tools={"droid": False})
     with calling() as tools:
         assert tools.outside == ["me_look", "me_do", "me_query"]
+
+
+def test_a_server_cannot_pass_for_the_person(home):
+    resume = {"command": COMMAND[0], "args": [*COMMAND[1:], "resume"]}
+    configure(home, mcpServers={"s": resume})
+    stop(Home.locate())
+    with calling() as tools:
+        assert "can't resume" in tools.reports[0]
+    assert is_stopped(Home.locate())

@@ -54,9 +54,13 @@ class Catalogue(Struct, frozen=True):
         return f"Model: {name}" if name else "Factory default model"
 
 
-def load_catalogue(env: Mapping[str, str]) -> Catalogue:
+def factory_folder(env: Mapping[str, str]) -> Path:
     homes = (env.get(name) for name in ("FACTORY_HOME_OVERRIDE", "HOME", "USERPROFILE"))
-    folder = Path(next(filter(None, homes), "~"), ".factory").expanduser()
+    return Path(next(filter(None, homes), "~"), ".factory").expanduser()
+
+
+def load_catalogue(env: Mapping[str, str]) -> Catalogue:
+    folder = factory_folder(env)
     models: dict[str, CustomModel] = {}
     preferred, warnings = "", []
     for file, listing, name_key, secret_key in _FILES:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
 from opposable.core.home import write_atomically
-from opposable.tools.droid.models import Catalogue, load_catalogue
+from opposable.tools.droid.models import Catalogue, factory_folder, load_catalogue
 from opposable.tools.droid.prompt import compose
 from opposable.tools.droid.request import Request
 from opposable.tools.droid.settings import load_settings
@@ -45,7 +45,8 @@ def make_plan(request: Request, context: Context) -> Plan:
 def _plan(request: Request, context: Context) -> Plan:
     settings, catalogue = load_settings(context), load_catalogue(context.env)
     autonomy = settings.autonomy(request)
-    folder = settings.folder(request, context)
+    guarded = (context.home.config_folder, context.home.data, factory_folder(context.env))
+    folder = settings.folder(request, context, guarded if autonomy else ())
     prompt, prompt_warnings = compose(request, folder, Path(context.cwd))
     tools, tool_warnings = tool_flags(request, read_only=not autonomy)
     model = catalogue.id_of(request.model or settings.values.default_model or catalogue.default())

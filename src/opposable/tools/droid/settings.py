@@ -4,6 +4,7 @@ A file that the user names can grant anything. One that merely lies in the worki
 have come with a cloned repository, so it can only choose timeouts and a model, or allow less.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,8 @@ class Settings(Struct, frozen=True):
         wanted = request.timeout_secs or self.values.timeout_secs or DEFAULT_SECS
         return min(wanted, self.values.max_timeout_secs or LONGEST_SECS)
 
-    def folder(self, request: Request, context: Context) -> Path:
+    def folder(self, request: Request, context: Context, guarded: Sequence[Path]) -> Path:
+        """Unless the user has listed or chosen it, it may not hold or lie in any of `guarded`."""
         folder = Path(context.cwd, Path(request.cwd).expanduser()).resolve()
         if not folder.is_dir():
             raise UsageError(f"cwd {folder} is not a folder.", "Name one that exists.")
@@ -53,6 +55,13 @@ class Settings(Struct, frozen=True):
                 f"{folder} is outside the folders where Droid may work.",
                 f"The user can add it to `folders` {_WHERE}.",
             )
+        if not allowed and folder != Path(context.cwd).resolve():
+            for place in (one.resolve() for one in guarded):
+                if place.is_relative_to(folder) or folder.is_relative_to(place):
+                    raise Refused(
+                        f"In {folder}, Droid could change its own permissions, in {place}.",
+                        f"Name a project's folder. The user can list others in `folders` {_WHERE}.",
+                    )
         return folder
 
     def _require(self, key: str, what: str) -> None:

@@ -16,7 +16,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from opposable.core.config import McpServer, unset_variable
-from opposable.core.context import Context
+from opposable.core.context import CHILD_MARK, Context
 from opposable.core.errors import OpposableError, UsageError
 
 _KEPT_STDERR = 16_000
@@ -61,11 +61,12 @@ class Dialler:
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Streams]:
         entry, context = self._entry, self._context
-        chain = {_CHAIN: " ".join([*self._chain, self._mark])}
+        # A model works this server, so what it starts must not pass for the person.
+        marks = {_CHAIN: " ".join([*self._chain, self._mark]), f"{CHILD_MARK}GATEWAY": "1"}
         parameters = StdioServerParameters(
             command=os.path.expanduser(entry.command),
             args=list(entry.args),
-            env=context.child_env() | entry.env | chain,
+            env=context.child_env() | entry.env | marks,
             cwd=os.path.join(context.cwd, os.path.expanduser(entry.cwd)),
         )
         reading, writing = os.pipe()

@@ -73,7 +73,7 @@ class Gateway:
 
         async def run(call: Call) -> Result:
             if isinstance(command := call.arguments.get("command"), str):  # a server's own shell
-                check_command(command, self._context.config.deny)
+                check_command(command, self._context.config.deny, self._context.cwd)
             count, when, why = self._failures.get(name, (0, 0, ""))
             if count >= MOST_FAILURES and time.monotonic() < when + REST_SECS:
                 raise Refused(
