@@ -13,6 +13,7 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import ListenHandler
+from mcp.shared.exceptions import MCPError
 
 from opposable import __version__
 from opposable.core.errors import OpposableError
@@ -56,8 +57,13 @@ def build_server(
         request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         await prepare()
+        tools = tools_for(request)
         try:
-            result = await _run(request, params, find_tool(tools_for(request), params.name))
+            tool = find_tool(tools, params.name)
+        except OpposableError as error:  # which the specification counts as the protocol's
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        try:
+            result = await _run(request, params, tool)
         except OpposableError as error:
             result = Result(str(error), failed=True)
         if isinstance(result, Relayed):
