@@ -21,7 +21,7 @@ from opposable.flows.playing import Player
 from opposable.flows.stage import Settings
 from opposable.host.client import Client
 from opposable.journal.journal import Journal
-from tests.doors import COMMAND, configure, end_host, run
+from tests.doors import COMMAND, configure, end_host, host_process, run
 from tests.flows.suites import write
 from tests.site import LOOPBACK_ONLY, serving
 
@@ -93,11 +93,13 @@ def phones(folder):
     suite = write(folder / "suite", **{f"buy{n}": BUY for n in range(24)})
     took = {}
     for count in (1, 8):
+        end_host(folder)
         took[count], done = timed(suite, "-d", ",".join(f"practice:{n}" for n in range(count)))
         assert "24 passed" in done.stdout, done.stdout[-2000:]
+    busy = sum(host_process(folder).cpu_times()[:2])
     print(
         f"24 flows on practice phones (simulated): one {took[1]:.1f} s, eight {took[8]:.1f} s, "
-        f"{took[1] / took[8]:.1f}x sooner"
+        f"{took[1] / took[8]:.1f}x sooner; the host used {busy:.1f} s of processor time"
     )
 
 

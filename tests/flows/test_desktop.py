@@ -16,4 +16,5 @@ def test_a_desktop_run_replays(tmp_path, desktop, monkeypatch):  # noqa: F811
     flow = tmp_path / "sum.yaml"
     run("export", "-o", flow)
     assert "assertVisible: '42'" in flow.read_text()
+    flow.write_text(flow.read_text().replace("stopApp: false", "stopApp: true"))
     play(flow, device="desktop").all_passed()

@@ -188,13 +188,20 @@ def _launch(call: Call) -> None:
     if call.get("clearState"):
         stage.send(Step(Action.RESET, value=app))
     elif call.get("stopApp", True):
-        stage.send(Step(Action.STOP, value=app))
+        _stop(call)
     if "permissions" in call:
         # Suites name both platforms' permissions in one list, and Maestro lets that pass.
         _permit(stage, app, call["permissions"], stage.warnings)
     elif stage.touch:  # Maestro's default, which the flow did not ask for
         _permit(stage, app, {"all": "allow"}, stage.notes)
     stage.send(Step(Action.LAUNCH, value=app, arguments=call.get("arguments", {})))
+
+
+def _stop(call: Call) -> None:
+    try:
+        call.stage.send(Step(Action.STOP, value=call.app))
+    except NotFound as error:  # a desktop's word for an app that is not running
+        call.stage.notes.append(error.cause)
 
 
 def _permit(
@@ -273,7 +280,7 @@ ACTS: dict[str, Callable[[Call], object]] = {
     "inputRandomText": _types("text.text", sized=True),
     "inputRandomNumber": _types("number.digits", sized=True),
     **{f"inputRandom{what}": _types(name) for what, name in _INVENTED.items()},
-    **dict.fromkeys(("killApp", "stopApp"), _sends(Action.STOP, lambda call: call.app)),
+    **dict.fromkeys(("killApp", "stopApp"), _stop),
     "launchApp": _launch,
     **dict.fromkeys(("openLink", "openBrowser"), _sends(Action.OPEN, lambda call: call["link"])),
     "pasteText": lambda call: _type(call.stage, call.stage.scripts.copied or ""),
