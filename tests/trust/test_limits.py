@@ -30,7 +30,7 @@ def capped(*words):
     return done.returncode, done.stdout + done.stderr
 
 
-def test_saved_trees(tmp_path):
+def test_saved_trees_past_the_limits(tmp_path):
     def look(content, size=0):
         path = tmp_path / "dump.xml"
         with path.open("w") as file:
@@ -61,13 +61,13 @@ def test_saved_trees(tmp_path):
     ],
     ids=["aliases", "depth", "size"],
 )
-def test_flows(tmp_path, content, limit):
+def test_flows_past_the_limits(tmp_path, content, limit):
     (tmp_path / "flow.yaml").write_text(content)
     code, said = capped("test", "--check", tmp_path / "flow.yaml")
     assert code and "flow.yaml" in said and limit in said, said
 
 
-def test_a_config(home):
+def test_a_config_nested_too_deep(home):
     content = '{"secrets": ' + "[" * DEEP + "]" * DEEP + "}"
     (home / "config.json").write_text(content)
     code, said = capped("look", "-d", "practice")
@@ -75,7 +75,7 @@ def test_a_config(home):
     assert (home / "config.json").read_text() == content
 
 
-def test_reported_requests(home, port):  # noqa: F811
+def test_a_flood_of_reported_requests(home, port):  # noqa: F811
     capped("do", "launch", "Shop", "-d", "practice")
     headers = {"Content-Type": "application/json"}
     big = entry(response={"status": 200, "content": {"text": "x" * 100_000}})

@@ -1,17 +1,22 @@
 """A full disk, a killed client, a locked phone, and clients side by side."""
 
+import asyncio
 import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import psutil
 import pytest
 
 import opposable
+from opposable.core.context import Context
+from opposable.core.parsing import parse_steps
+from opposable.host.client import Client
 from opposable.practice.apps.shop import PRODUCTS
-from tests.doors import eventually, host_process, run
-from tests.phones import SERIAL, connected
+from tests.doors import eventually, host_process, mcp_client, run
+from tests.phones import SERIAL, attached, connected, practice_phone
 
 TOGGLE = {"action": "tap", "label": "Remember me"}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="limits another process, as Linux can")
@@ -100,3 +105,47 @@ def test_a_phone_that_locks_itself_gets_no_tap_until_it_is_unlocked(path):
         assert not android.phone.received
         android.phone.locked = False
         assert "Remember me = on" in client.do(TOGGLE)
+
+
+def test_a_step_that_outlasts_its_call_is_told_later_and_not_sent_again():
+    with (
+        connected(path="stock") as (person, android),
+        Client(Context.current(), "mcp", person.client.device, limit=8) as model,
+    ):
+        person.look()
+        android.phone.settings = replace(android.phone.settings, input=10)
+        with pytest.raises(opposable.OpposableError, match="still running"):
+            model.do(parse_steps(TOGGLE))
+        told = eventually(lambda: (said := model.query("devices").text).count("earlier") and said)
+    assert "Remember me = on" in told and len(android.phone.received) == 1
+
+
+def test_an_upgrade_during_a_step_sends_it_once_and_both_clients_go_on(home):
+    old = "import opposable; opposable.__version__ = '0.0.1'; import opposable.__main__"
+    older, device = [sys.executable, "-c", old], ["-d", f"android:{SERIAL}"]
+    step = json.dumps([TOGGLE | {"expect": "Never", "timeout": 100}])
+    with attached(android := practice_phone()), subprocess.Popen([*older, "host"]) as host:
+        eventually(lambda: host_process(home), 60)
+        with subprocess.Popen([*older, "do", step, *device], stdout=subprocess.PIPE) as busy:
+            eventually(lambda: android.phone.received, 60)
+            assert "Remember me = on" in run("look", *device).stdout
+            assert b"was sent" in busy.communicate(timeout=60)[0]
+        assert host.wait(60) == 0
+        assert subprocess.run([*older, "look", *device], capture_output=True).returncode == 0
+        assert len(android.phone.received) == 1
+
+
+def test_a_screen_that_never_rests_is_explained_on_the_stock_path():
+    with connected(path="stock", idle_limit=0.1) as (client, android):
+        android.phone.countdown(600)
+        answer = client.look(image=True)
+    assert "never holds still" in answer and answer.image
+
+
+def test_the_mcp_server_starts_with_no_phone_and_answers_with_the_cure():
+    async def look():
+        async with mcp_client() as client:
+            return await client.call_tool("look", {})
+
+    result = asyncio.run(look())
+    assert result.is_error and "practice" in result.content[0].text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -89,8 +90,13 @@ def _pinch(plan: Plan) -> p.Primitive:
 def _set(plan: Plan) -> p.Primitive:
     name, value = parse_setting(plan.value)
     if name == "media":
-        value = str(working_file(value, plan.context))
+        value = str(_outgoing(plan, value))
     return p.Set(name, value, plan.step.app)
+
+
+def _outgoing(plan: Plan, name: str) -> Path:
+    """A person's own flow names files beside itself, wherever it is run from."""
+    return working_file(name, plan.context, confined=not plan.step.literal)
 
 
 def _open(plan: Plan) -> p.Primitive:
@@ -159,7 +165,7 @@ _PRIMITIVES: dict[Action, Callable[[Plan], p.Primitive]] = {
     Action.HOVER: lambda plan: p.Hover(plan.aim.point, plan.aim.node),
     Action.DRAG: _drag,
     Action.UPLOAD: lambda plan: p.Upload(
-        working_file(plan.value, plan.context), plan.aim.point, plan.aim.node
+        _outgoing(plan, plan.value), plan.aim.point, plan.aim.node
     ),
     Action.PRESS: lambda plan: parse_chord(plan.value, plan.step.times),
     Action.SCROLL: _scroll,
