@@ -61,6 +61,16 @@ def test_a_crash_is_reported(desktop, computer, form):
     until(lambda: "Galculator crashed: killed" in computer.query("crashes").text)
 
 
+def test_an_app_that_inherits_a_window_id_is_not_taken_for_the_one_that_quit(desktop, computer):
+    for _ in range(2):
+        calculator = desktop.start("galculator")
+        desktop.await_window("galculator")
+        computer.do("wait", expect="sqrt")
+        assert f"process {calculator.pid}" in computer.query("app").text
+        desktop.end(calculator)
+        until(lambda: not desktop.run("xdotool", "search", "--name", "galculator"))
+
+
 def test_the_next_call_works_after_the_worker_dies(computer, form, home):
     computer.look()
     [worker] = workers(host_process(home))

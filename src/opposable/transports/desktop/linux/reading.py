@@ -72,6 +72,10 @@ class Reader:
 
     def read(self, everything: bool, last: Reading | None) -> Reading:
         """What has not been redrawn since `last` is taken from it."""
+        with self._x.moment():
+            return self._read(everything, last)
+
+    def _read(self, everything: bool, last: Reading | None) -> Reading:
         x = self._x
         self._first_seen, self._seen = self._seen, {}
         redrawn = self._watch.reset()

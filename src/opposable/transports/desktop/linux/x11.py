@@ -1,9 +1,11 @@
 """X11's windows: which there are, where, and which has the focus."""
 
 import contextlib
+import functools
 import os
 import signal
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 from Xlib import X, error
@@ -18,6 +20,8 @@ from opposable.transports.desktop.backend import Window, process_name, union
 
 _FURNITURE = ("DOCK", "DESKTOP", "NOTIFICATION", "TOOLTIP")
 _PAGER = 2  # EWMH: a request made for the person, which focus-stealing prevention lets through
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Overlay(Struct, frozen=True):
@@ -41,22 +45,47 @@ def connect() -> Display:
     return display
 
 
+def _once_a_moment(ask: F) -> F:
+    @functools.wraps(ask)
+    def remembering(windows: "Windows", *about: Any) -> Any:
+        known, key = windows.answers, (ask, *about)
+        if known is None:
+            return ask(windows, *about)
+        if key not in known:
+            known[key] = ask(windows, *about)
+        return known[key]
+
+    return cast(F, remembering)
+
+
 class Windows:
     def __init__(self, display: Display) -> None:
         self.display = display
         self.root = display.screen().root
-        self._owners: dict[int, tuple[int, str, str] | None] = {}
+        self._owners: dict[tuple[int, int], tuple[int, str, str] | None] = {}
+        self.answers: dict[tuple[Any, ...], Any] | None = None
+
+    @contextlib.contextmanager
+    def moment(self) -> Iterator[None]:
+        """Within it, the server is asked each thing once, which halves a reading's round trips."""
+        self.answers = {}
+        try:
+            yield
+        finally:
+            self.answers = None
 
     def listed(self) -> list[Window]:
         """Front to back. The front one has the focus, or is the top one if none has."""
-        ids = self.stack()[::-1]
-        self._owners = {id: self._owners.get(id) or self._owner(id) for id in ids}
-        ids = [id for id in ids if self._owners[id]]
+        # The server gives a departed app's window ids to the next app that connects.
+        keys = [(id, self._pid(id)) for id in reversed(self.stack())]
+        self._owners = {key: self._owners.get(key) or self._owner(key[0]) for key in keys}
+        owners = {id: owner for (id, _), owner in self._owners.items() if owner}
+        ids = list(owners)
         active = self.active()
         front = next((id for id in [active, *ids] if id in ids and self.viewable(id)), 0)
         windows = []
         for id in sorted(ids, key=lambda id: id != front):
-            pid, process, name = self._owners[id] or (0, "", "")
+            pid, process, name = owners[id]
             windows.append(Window(str(id), pid, App(process, name, self._title(id)), id == front))
         return windows
 
@@ -83,6 +112,7 @@ class Windows:
         focus = getattr(self.display.get_input_focus().focus, "id", 0)
         return focus == id or (bool(focus) and self.frame(focus) == self.frame(id))
 
+    @_once_a_moment
     def frame(self, id: int) -> int:
         """The child of the root that holds this window."""
         with contextlib.suppress(error.XError):
@@ -97,6 +127,7 @@ class Windows:
         """The child of the root that a click there would reach."""
         return getattr(self.root.translate_coords(self.root, *point).child, "id", 0)
 
+    @_once_a_moment
     def box(self, id: int) -> Rect:
         window = self.window(id)
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
@@ -159,6 +190,7 @@ class Windows:
     def modal(self, id: int) -> bool:
         return self.atom("_NET_WM_STATE_MODAL") in self.property(id, "_NET_WM_STATE")
 
+    @_once_a_moment
     def property(self, id: int, name: str) -> Any:
         try:
             found = self.window(id).get_property(self.atom(name), X.AnyPropertyType, 0, 4096)
@@ -201,6 +233,7 @@ class Windows:
         ]
         return pid, process_name(pid, instance), name
 
+    @_once_a_moment
     def _pid(self, id: int) -> int:
         """As the server sees it, which is right for sandboxed apps too."""
         if self.display.has_extension("X-Resource"):
