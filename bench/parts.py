@@ -37,17 +37,26 @@ PARTS = {
     "browser": Part(
         "versus.browser",
         "Browser, beside Playwright MCP and agent-browser",
-        "Headless Chromium, on the airline pages and eight tasks of MiniWoB++. Playwright MCP "
+        "Headless Chromium, on the airline pages of MiniWoB++ and two of our own. Playwright MCP "
         "runs with `--codegen none --snapshot-mode none`. agent-browser runs as its native "
-        "program, with one `batch` a turn and `snapshot -i -c --delta`, which leaves out plain "
-        "text. Its schemas are the core skill that it tells a model to read first.",
+        "program, with one `batch` a turn and `snapshot -c --delta`, with `-i` unless the result "
+        "is plain text. A global install runs that program, and a local one starts Node first.",
     ),
     "desktop": Part(
         "versus.desktop",
         "Desktop, beside cua-driver and a11y-computer-use",
-        "Each tool has an Xvfb desktop with Mousepad, its file dialog, galculator and "
-        "SpeedCrunch. cua-driver runs one `run_steps` a turn with no screenshot, and "
+        "Each tool has an Xvfb desktop with Mousepad, its file dialog and galculator. "
+        "cua-driver runs one `run_steps` a turn with no screenshot, and "
         "a11y-computer-use one `act`. Both answer with their diffs.",
+    ),
+    "tokens": Part(
+        "versus.tokens",
+        "Tokens over ten scripted tasks",
+        "The peers run as above. On Android the tasks are in the practice phone's Shop and "
+        "Settings. In the browser they are the two airline forms and eight MiniWoB++ tasks, and "
+        "agent-browser's schemas are the core skill that it tells a model to read first. Its `-i` "
+        "and android-mcp's listing leave out plain text, which Opposable lists. A peer may end "
+        "a task by waiting for a text, with no listing.",
     ),
     "agent": Part(
         "agent",

@@ -46,10 +46,13 @@ class Playwright(_OnChromium):
         return self.call("browser_snapshot")
 
     def ref(self, move):
-        """A styled checkbox lies under its label, and Playwright will click only what is on top."""
+        label = re.escape(move.label)
         if move.verb == "tap":
+            # A styled checkbox lies under its label, and Playwright clicks only what is on top.
             with contextlib.suppress(Failed):
-                return self.find(move, rf"- generic .*: {re.escape(move.label)}$", _REF)[0]
+                return self.find(move, rf"- generic .*: {label}$", _REF)[0]
+            if re.search(rf"- paragraph .* {label} ", self.listings[-1]):  # a word has no ref
+                return f'text="{move.label}"'
         return super().ref(move)
 
     def act(self, turn, last):

@@ -29,6 +29,8 @@ class CuaDriver(Player):
         steps = [self._step(move) for move in turn.moves]
         keys = any(move.verb != "tap" for move in turn.moves)
         mode = {"delivery_mode": "foreground"} if keys else {}
+        if keys and turn.moves[0].label and steps[1:]:
+            mode["delay_ms"] = 300  # GTK's file dialog ignores Enter just after its name is set
         said = self.call("run_steps", app=self.stage.app, steps=steps, observe={}, **mode)
         said = said.partition("observation:")[2]
         return self.look() if "is open over this window" in said else said
@@ -39,8 +41,8 @@ class CuaDriver(Player):
         if move.verb == "press":
             keys = move.value.split("+")
             return {"hotkey": {"keys": keys}} if keys[1:] else {"press_key": {"key": move.value}}
-        if move.label:
-            return {"set_value": {"role": "textfield", "name": move.label, "value": move.value}}
+        if move.label:  # a field that holds text is no longer known to it by its label
+            return {"set_value": {"role": "textfield", "nth": 0, "value": move.value}}
         return {"type_text": {"text": move.value}}
 
 
@@ -63,7 +65,7 @@ class A11yComputerUse(Player):
     def act(self, turn, last):
         steps = []
         for move in turn.moves:
-            line = f'"{re.escape(move.label)}"'
+            line = f' "{re.escape(move.label)}"'
             ref = {"ref": self.find(move, line, r"\b(e\d+) ")[0]} if move.label else {}
             if move.verb == "tap":
                 steps.append({"do": "click", **ref})
@@ -71,8 +73,10 @@ class A11yComputerUse(Player):
                 steps.append({"do": "key", "chord": move.value})
             elif ref:
                 self.call("set_value", value=move.value, **ref)
-            else:
+            elif steps:
                 steps.append({"do": "type", "text": move.value})
+            else:  # in a batch, it would go by the field that it typed in last
+                self.call("type", text=move.value, app=self.stage.app)
         if steps:
             self.call("act", steps=steps)
         return self.call("desktop_snapshot", app=self.stage.app, mode="diff")

@@ -74,7 +74,7 @@ class AndroidMcp(_OnPhone):
     def move(self, turn, last):
         for move in turn.moves:
             if move.label:
-                line = rf"^ *\d+ +{re.escape(move.label)}(  | \$)"
+                line = rf"^ *\d+ +{re.escape(move.label)} "
                 x, y = map(int, self.find(move, line, r"\((\d+),(\d+)\)"))
                 self.call("Click", x=x, y=y)
             if move.verb == "type":

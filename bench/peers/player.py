@@ -92,7 +92,7 @@ class Player(contextlib.ExitStack):
     def find(self, move, line, handle):
         """The groups of `handle` in the move's line, from the newest listing that has it."""
         for listing in reversed(self.listings):
-            after = listing[max(0, listing.find(move.within)) :]
+            after = listing.rpartition(move.within)[2] if move.within else listing
             lines = [one for one in after.splitlines() if re.search(line, one)]
             found = [match for one in lines if (match := re.search(handle, one))]
             if len(found) > move.nth:

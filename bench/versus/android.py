@@ -168,6 +168,9 @@ def steps(work, settings, rounds, peers, goal):
 def figures():
     for race in RACES:
         yield from steps(*race)
+
+
+def token_figures():
     with Contest((OnAndroid, AndroidMcp, MobileMcp), phone_behind_adb) as contest:
         yield from contest.count("Android tokens, ten tasks", TASKS, 0.5)
 

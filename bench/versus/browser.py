@@ -33,8 +33,8 @@ FETCHING_PAGE = (
 STARTER = """<script>core.EPISODE_MAX_TIME = 6e5;
 addEventListener("load", () => setTimeout(core.startEpisodeReal))</script>"""
 FORM_JUDGE = """<script>for (const kind of ["input", "change", "click"])
-addEventListener(kind, () => navigator.sendBeacon("/judge", new URLSearchParams([...document.forms].flatMap(
-form => [...new FormData(form)]))))</script>"""
+addEventListener(kind, () => navigator.sendBeacon("/judge", new URLSearchParams(
+[...document.forms].flatMap(form => [...new FormData(form)]))))</script>"""
 DONE = "Episodes done: 1"
 
 
@@ -206,7 +206,10 @@ def figures():
         goals = dict.fromkeys((AgentBrowserByNode.name, AgentBrowser.name), 0.5)
         yield from contest.race("command: do", counting, ROUNDS, goals, airline("Alaska"))
         yield from contest.race("command: look", looking("Book a flight"), ROUNDS, goals)
-    with Contest((Opposable, Playwright, AgentBrowser), site) as contest:
+
+
+def token_figures():
+    with Contest((Opposable, Playwright, AgentBrowser), partial(serving, PAGES)) as contest:
         yield from contest.count("browser tokens, ten tasks", list(tasks()), 0.33)
 
 

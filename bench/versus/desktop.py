@@ -139,7 +139,12 @@ def figures():
     with Contest(PLAYERS, headless_desktop) as contest:
         for app, begin, step, text in (
             ("editor", starting("mousepad"), writing, "Search"),
-            ("file dialog", starting("mousepad", then=("ctrl+s", "Save As")), naming, "Cancel"),
+            (
+                "file dialog",
+                starting("mousepad", then=("ctrl+shift+s", "Save As")),
+                naming,
+                "Cancel",
+            ),
             ("calculator", starting("galculator"), dialling, "sqrt"),
         ):
             yield from contest.race(f"desktop step, {app}", step, ROUNDS, {"fastest": 0.25}, begin)
@@ -147,6 +152,10 @@ def figures():
             pause = STALE / len(contest.players)
             work = f"desktop look, {app}"
             yield from contest.race(work, looking(text), ROUNDS, {"fastest": 0.5}, pause=pause)
+
+
+def token_figures():
+    with Contest(PLAYERS, headless_desktop) as contest:
         yield from contest.count("desktop tokens, ten tasks", TASKS, 0.5)
 
 
