@@ -34,6 +34,13 @@ def test_a_listed_secret_is_typed_but_never_seen(page):
     assert b"s3cr3t" not in stored(page.home).replace((page.home / "config.json").read_bytes(), b"")
 
 
+@pytest.mark.parametrize("field", ["maxlength=8", "oninput=\"value=value.replace('-', ' ')\""])
+def test_a_secret_that_a_field_cuts_or_regroups_is_still_hidden(page, field):
+    page.open(f"<input aria-label=Card {field}>")
+    told = [page.do("type", label="Card", value="${PIN}"), page.look()]
+    assert "s3cr3t" not in repr(told) and "Card = •••" in told[1]
+
+
 @pytest.mark.parametrize("label", ["Factory reset", "Pay now"])
 def test_the_deny_list_holds_by_label_point_and_key(page, label):
     page.open(f"""<button autofocus onclick="this.after('Ruined')">{label}</button>""")

@@ -10,15 +10,16 @@ from msgspec.structs import replace
 from opposable.core.context import Context
 from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown, Stopped, Unmet
 from opposable.core.records import Answer, Event, Outcome, Request, StepRecord
-from opposable.core.steps import Step
+from opposable.core.steps import Action, Step
 from opposable.device import queries, telling
+from opposable.device.acting import Acting
 from opposable.device.album import Album
 from opposable.device.caller import Caller
 from opposable.device.recording import Books, StepNotes
 from opposable.device.settle import Settler
 from opposable.device.showing import masked, picture_of, view_of
 from opposable.device.sight import Sight
-from opposable.device.stepping import Stepping
+from opposable.device.stepping import take_step
 from opposable.safety.deny import check_app
 from opposable.screen.element import Screen
 from opposable.screen.listing import found, render, render_found
@@ -68,7 +69,8 @@ class Device:
             error = self._step(caller, step, taken[-1], known, fresh)
             if error:
                 break
-            known = self.sight.screen if self.sight else None
+            if step.action is not Action.NOTE:  # what a step brings about is no surprise
+                known = self.sight.screen if self.sight else None
         text, whole = self._tell(caller, taken, len(steps), error)
         text += taken[-1].close(text)
         records = tuple(notes.record for notes in taken)
@@ -160,7 +162,8 @@ class Device:
             caller.gate(notes.title)
             fresh = fresh and time.monotonic() - asked < 0.01  # unless the person paused it
             with self._open(caller) as sight:
-                Stepping(sight, self._settler, self._inbox, caller, notes).run(step, known, fresh)
+                acting = Acting(sight, self._settler, self._inbox, caller, notes)
+                take_step(acting, step, known, fresh)
         except OpposableError as failure:
             error = failure
         if self.sight and not self.sight.current and not isinstance(error, Stopped):

@@ -87,6 +87,12 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
     )
 
 
+def betrays(content: str, secret: str) -> bool:
+    """Whether a field shows the secret regrouped or cut short, which masking would not know."""
+    shown, typed = _letters(content), _letters(secret)
+    return bool(shown and typed) and secret not in content and (shown in typed or typed in shown)
+
+
 def _marks_survive(text: str, content: str) -> bool:
     """A field may regroup a number or curl a quote, but 1.5 is not 15, nor a@b.c abc."""
     if _SIGNED_OR_DECIMAL.fullmatch(text):

@@ -127,10 +127,13 @@ class StepNotes:
         if secret or listed:
             self._album.await_shot()
         if secret:
-            masker, text = self._books.masker, text.rstrip("\r\n\t")
-            if masker.learn(text):
-                self._books.journal.scrub(self._caller.run, masker)
-            self.record = replace(self.record, which_secret=masker.rank(text))
+            text = text.rstrip("\r\n\t")
+            self.hide(text)
+            self.record = replace(self.record, which_secret=self._books.masker.rank(text))
+
+    def hide(self, secret: str) -> None:
+        if self._books.masker.learn(secret):
+            self._books.journal.scrub(self._caller.run, self._books.masker)
 
     def remark(self, text: str) -> None:
         self.events.append(Event(Happening.REMARK, text))

@@ -1,0 +1,89 @@
+"""Sends a step's primitives, and waits for what they bring about."""
+
+from collections.abc import Callable
+
+from opposable.core.errors import OpposableError, Unmet, Unsupported
+from opposable.core.records import Event, Request
+from opposable.core.steps import Step
+from opposable.device.aiming import Aiming
+from opposable.device.caller import Caller
+from opposable.device.expecting import expects, unmet
+from opposable.device.gestures import Plan
+from opposable.device.recording import StepNotes
+from opposable.device.settle import Settler
+from opposable.device.sight import Reading, Sight
+from opposable.network.inbox import Inbox
+from opposable.screen.element import Screen
+from opposable.transports import primitives as p
+
+EXPECT_SECS = 5.0
+WAIT_SECS = 10.0
+DRAW_SECS = 0.15  # from a request's answer to the screen that shows it
+
+
+class Acting:
+    """One step's hold on its device."""
+
+    def __init__(
+        self, sight: Sight, settler: Settler, inbox: Inbox, caller: Caller, notes: StepNotes
+    ) -> None:
+        self.sight, self.settler, self.caller, self.notes = sight, settler, caller, notes
+        self.transport, self.inbox = sight.transport, inbox
+
+    def aiming(self, known: Screen | None) -> Aiming:
+        return Aiming(self.sight, self.settler, self.caller, known)
+
+    def rest(
+        self, patience: float, until: Callable[[Reading], bool] | None = None, timeout: float = 0
+    ) -> tuple[Screen, bool]:
+        return self.settler.settle(self.caller.check, patience, until, timeout)
+
+    def send(self, primitive: p.Primitive) -> None:
+        if type(primitive) not in self.transport.primitives:
+            raise Unsupported(
+                f"This device can't {self.notes.action}.",
+                "Reach the goal another way." if self.transport.primitives else "It is read-only.",
+            )
+        self.caller.check()
+        self.notes.sending(primitive)
+        self.sight.touch()
+        self.transport.perform(primitive)
+        self.notes.sent = True
+
+    def settle(self, step: Step, timeout: float, awaits_change: bool = True) -> Screen:
+        notes, check = self.notes, self.caller.check
+
+        def met(reading: Reading) -> bool:
+            screen = self.sight.adopt(reading) if reading.image else reading.screen
+            if not unmet(step, screen, notes.events):
+                return True
+            self.gather()
+            return not unmet(step, screen, notes.events) or notes.crashed
+
+        patience = self.transport.pace.patience if awaits_change else 0
+        timeout = timeout if step.timeout is None else step.timeout
+        screen, rested = self.rest(patience, met if expects(step) else None, timeout)
+        if not expects(step) and self.inbox.await_answers(notes.record.started, check):
+            screen, rested = self.rest(min(patience, DRAW_SECS))
+        if not rested:
+            notes.remark("The screen is still changing.")
+        if problem := unmet(step, screen, notes.events):
+            done = "The action itself was done. " if notes.sent else ""
+            raise Unmet(problem, f"{done}Waited {timeout:g} s; timeout sets that.")
+        return screen
+
+    def wait(self, plan: Plan, timeout: float = WAIT_SECS) -> None:
+        self.notes.visible = False
+        if unmet(plan.step, plan.screen, self.notes.events):
+            self.settle(plan.step, timeout, awaits_change=False)
+
+    def gather(self) -> None:
+        before, now = self.notes.before, self.sight.screen
+        same = before and now and before.tree.app.id == now.tree.app.id
+        changed = not (same and before and now and now.dialog <= before.dialog)
+        try:
+            happened = self.transport.events(changed or not self.sight.current)
+        except OpposableError:
+            return
+        self.notes.events += [one for one in happened if isinstance(one, Event)]
+        self.notes.requests += [one for one in happened if isinstance(one, Request)]
