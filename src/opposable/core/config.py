@@ -19,7 +19,7 @@ MAX_BYTES = 1 << 20
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 Count = Annotated[int, Meta(gt=0)]
-Seconds = Annotated[float, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -120,7 +120,7 @@ class Config(Section, frozen=True):
     secrets: dict[str, str] | tuple[str, ...] = ()  # values by name, or environment variables
     deny: Deny = Deny()
     origins: tuple[str, ...] = ()
-    journal_mb: Annotated[float, Meta(gt=0)] = 1024
+    journal_mb: Annotated[float, Meta(gt=0, le=1e9)] = 1024
     ocr_models: str = ""
     practice: dict[str, float | bool | str] = {}
     browser: Browser = Browser()

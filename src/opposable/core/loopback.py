@@ -55,10 +55,13 @@ class Doorman:
 def listen(port: int) -> socket.socket:
     """0 takes any free port."""
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = f"Can't listen on port {port}: {error.strerror}."
         raise OpposableError(cause, "Pick another with --port; 0 takes any.") from None
+    # asyncio does this only for sockets that it made itself. Accepted ones inherit it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def serve(app: ASGIApp, listener: socket.socket) -> None:

@@ -35,7 +35,12 @@ class Masker:
         """Whether it was news."""
         if len(secret) < MIN_SECRET or secret in self._shown:
             return False
-        forms = (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
+        forms = (
+            secret,
+            quote(secret, safe=""),
+            quote_plus(secret),
+            *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)),
+        )
         with self._learning:
             self._secrets.append(secret)
             self._shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown

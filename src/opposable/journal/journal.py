@@ -131,7 +131,10 @@ class Journal:
     def scrub(self, run: int, masker: Masker) -> None:
         """A goal or a reason may have named a password before anyone knew that it was one."""
         title = self.run(run).title
-        masked = [(step, masker.within(step)) for step in self.steps(run)]
+        # Only steps that hold it are decoded. In the stored JSON it has one of its known forms.
+        rows = self.database.rows("SELECT id, record FROM steps WHERE run = ?", run)
+        steps = [self.step(id_) for id_, text in rows if masker.text(text) != text]
+        masked = [(step, masker.within(step)) for step in steps if step]
         changes = [(_encode(new), old.id) for old, new in masked if new != old]
         if changes or masker.text(title) != title:
             with self.database.transaction() as connection:
