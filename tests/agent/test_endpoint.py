@@ -7,6 +7,7 @@ from opposable.core.errors import OpposableError
 from tests.agent.driving import last_run, pursue
 from tests.doors import configure
 from tests.model import KEY, Fail, Say, call, scripted
+from tests.sharing import one_host, shared_home  # noqa: F401
 
 
 def test_rate_limits_and_dropped_streams_are_survived(home, folder):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from opposable.core.errors import Refused
 from opposable.tools.files.document import Document
 from tests.doors import configure
+from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.tools.calling import calling
 
 

@@ -8,6 +8,7 @@ import pytest
 from opposable.core.home import Home
 from opposable.safety.stop import is_stopped, stop
 from tests.doors import COMMAND, configure, eventually, run
+from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.tools.calling import calling
 from tests.tools.gateway.servers import TOKEN, over_http, stub
 

@@ -35,7 +35,7 @@ def mac(tmp_path, monkeypatch, home):
     """The folder with the state of one booted simulator."""
     xcrun = tmp_path / "xcrun"
     script = Path(__file__).with_name("xcrun.py")
-    xcrun.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
+    xcrun.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "{script}" "$@"\n')
     xcrun.chmod(0o755)
     booted = {"udid": UDID, "name": "iPhone 16", "state": "Booted", "isAvailable": True}
     runtimes = {"com.apple.CoreSimulator.SimRuntime.iOS-18-0": [booted]}

@@ -10,6 +10,7 @@ from opposable.practice.apps.app import Dialog
 from opposable.practice.apps.shop import CAMERA, EMAIL, PASSWORD
 from tests.doors import configure
 from tests.hubs import connected, hub
+from tests.sharing import one_host, shared_home  # noqa: F401
 
 SHOP = "com.example.shop"
 everywhere = pytest.mark.parametrize("mode", ["android", "ios", "wda"])

@@ -6,6 +6,7 @@ from opposable.core.steps import Action, Step
 from opposable.practice.webdriver.protocol import ELEMENT
 from opposable.practice.webdriver.xcuitest import XcuiTest
 from tests.hubs import connected
+from tests.sharing import one_host, shared_home  # noqa: F401
 
 on_ios = pytest.mark.parametrize("mode", ["ios", "wda"])
 WHEEL = """<XCUIElementTypeApplication name="Clock" label="Clock" bundleId="com.example.clock"
