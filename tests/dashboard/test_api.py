@@ -1,5 +1,6 @@
 import json
 import socket
+from functools import partial
 
 import httpx2
 import pytest
@@ -7,10 +8,11 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from opposable.core.records import Outcome
-from opposable.network.har import read_har
+from opposable.network.har import Clock, read_har
 from tests.dashboard.runs import PASSWORD, failed_sign_in, written
 from tests.dashboard.visiting import dashboard_running
 from tests.doors import eventually, run
+from tests.hubs import connected
 
 READS = ["runs", "runs/1", "runs/1/requests", "runs/1/requests/1", "runs/1/pictures/a.jpg"]
 READS += ["runs/1/flow", "runs/1/har", "runs/1/html", "screen?device=practice"]
@@ -49,7 +51,7 @@ def test_a_run_and_its_exports(dashboard, tmp_path):
     flow, har, html = (api.get(f"{path}/{form}").text for form in ("flow", "har", "html"))
     assert PASSWORD not in flow + har + html
     assert dashboard.token not in html
-    assert [one.request.url for one in read_har(har.encode(), 0)] == [request["url"]]
+    assert [one.request.url for one in read_har(har.encode(), 0, Clock())] == [request["url"]]
     (tmp_path / "flow.yaml").write_text(flow)
     assert "Sign in" in flow
     assert run("test", "--check", tmp_path / "flow.yaml").returncode == 0
@@ -100,6 +102,14 @@ def test_it_opens_no_device(dashboard):
     assert dashboard.api.post("do", json=tap).status_code == 409
     with connect(dashboard.socket, proxy=None) as events:
         assert json.loads(events.recv(40))["status"]["devices"] == []
+
+
+def test_watching_keeps_no_idle_device_open(dashboard):
+    with connected("android", idle_secs=3) as (client, hub):
+        client.look()
+        watch = partial(dashboard.api.get, "screen?device=appium:phone")
+        eventually(lambda: watch().content)
+        eventually(lambda: watch().status_code == 204 and hub.calls[-1].startswith("DELETE"))
 
 
 def test_the_link_is_opened(tmp_path, monkeypatch):

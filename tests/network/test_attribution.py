@@ -56,10 +56,11 @@ def test_with_several_devices_the_shared_port_needs_a_name(listening, port):
 
 def test_a_late_report_goes_to_the_step_that_began_it_whatever_the_phones_clock(listening, port):
     cause = listening.do("tap", label="Remember me").steps[0]
-    began = time.time()
+    for _ in range(10):  # earlier reports, which tell the clock better than this slow one
+        post(port, json={"log": {"entries": [], "_sentDateTime": moment(time.time() - 3600)}})
     listening.do("tap", label="Remember me")
-    late = entry(status=500, startedDateTime=moment(began - 3600 - cause.seconds / 2))
-    post(port, late, log={"_sentDateTime": moment(time.time() - 3600)})
+    late = entry(status=500, startedDateTime=moment(cause.started - 3600))
+    post(port, late, log={"_sentDateTime": moment(time.time() - 3601)})
     assert stored()[0].step == cause.id
     assert "! GET /a 500" in listening.look()
 

@@ -4,6 +4,7 @@ http://www.softwareishard.com/blog/har-12-spec/. Fields of one's own begin with 
 """
 
 import base64
+from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated
@@ -21,6 +22,7 @@ MOST_HEADERS = 100
 LONGEST_FIELD = 8192  # a URL, or a header's name or value
 _LONGEST_ERROR = 200
 _LONGEST_NAME = 40
+_CLOCK_JUMP = 3.0  # no report is this long on its way: the clock has been set
 
 Moment = Annotated[datetime, Meta(tz=True)]
 Headers = tuple[tuple[str, str], ...]
@@ -84,11 +86,22 @@ class Report(Struct, frozen=True):
     ended: bool
 
 
-def read_har(content: bytes, now: float) -> list[Report]:
+class Clock:
+    """A reporter's. A phone's is seconds off the computer's, and a step may last less than one."""
+
+    def __init__(self) -> None:
+        self._gaps: deque[float] = deque(maxlen=50)
+
+    def behind(self, sent: float, now: float) -> float:
+        """Each gap includes its report's time on the way, so the least is the truest."""
+        self._gaps.append(gap := now - sent)
+        return min(other for other in self._gaps if gap - other < _CLOCK_JUMP)
+
+
+def read_har(content: bytes, now: float, clock: Clock) -> list[Report]:
     try:
         log = msgspec.json.decode(content, type=_File).log
-        # A phone's clock is seconds off the computer's, and a step may last less than one.
-        skew = now - log.sent.timestamp() if log.sent else 0
+        skew = clock.behind(log.sent.timestamp(), now) if log.sent else 0
         source = log.creator.name[:_LONGEST_NAME]
         return [
             Report(

@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 from opposable.core.records import Request
 from opposable.network.endpoint import Post, TurnedAway
-from opposable.network.har import read_har
+from opposable.network.har import Clock, read_har
 
 WINDOW_SECS = 10
 MOST_ENTRIES = 2000  # in one window, as is the next
@@ -25,6 +25,7 @@ class Inbox:
         self.used = time.monotonic()
         self.trouble = ""  # why reports may be missing
         self._store = store
+        self._clock = Clock()
         self._failed: deque[Request] = deque(maxlen=_REMEMBERED)
         self._open: dict[str, Request] = {}
         self._ended = 0
@@ -37,7 +38,7 @@ class Inbox:
         now = time.time()
         with self._taking:
             self._spend(0, len(post.body))
-            reports = read_har(post.body, now)
+            reports = read_har(post.body, now, self._clock)
             self._spend(len(reports), 0)
             stored = self._store([report.request for report in reports if report.ended])
         with self._changed:

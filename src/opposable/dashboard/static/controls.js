@@ -27,13 +27,9 @@ export function controls(toggleDock) {
       }),
       iconButton("screen", "Live screen (l)", toggleDock),
     );
-    const why = status?.stopped
-      ? "Everything is stopped: no step is sent"
-      : "Paused: every run waits";
-    put(
-      notice,
-      held() && h("p.banner", { "data-outcome": state()[0] }, `${why} until you resume.`),
-    );
+    // None for a pause: it would move the screen that the person has just begun to click on.
+    const stopped = "Everything is stopped: no step is sent until you resume.";
+    put(notice, status?.stopped && h("p.banner", { "data-outcome": "failed" }, stopped));
     // A question that is still open keeps its element, and so what has been typed into it.
     const asked = new Map([...questions.children].map((form) => [Number(form.dataset.id), form]));
     for (const one of status?.questions ?? [])
@@ -59,13 +55,7 @@ export function controls(toggleDock) {
       status = event.status;
       draw();
     },
-    shortcuts: [
-      [
-        ["p"],
-        "Pause or resume",
-        () => status?.stopped || flip(status?.paused ? "resume" : "pause"),
-      ],
-    ],
+    shortcuts: [[["p"], "Pause", () => flip("pause")]],
   };
 }
 

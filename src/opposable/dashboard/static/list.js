@@ -12,6 +12,7 @@ import {
   lengthOf,
   number,
   titleOf,
+  tokensOf,
 } from "./words.js";
 
 const COLUMNS = ["Outcome", "Run", "From", "Device", "Steps", "Tokens", "Took", "Started"];
@@ -148,7 +149,7 @@ function row(run) {
     h("span", KINDS[run.kind] ?? run.kind),
     h("span", { title: run.device }, run.device),
     h("span", number(run.steps)),
-    h("span", run.kind === "flow" ? "–" : number(run.tokens)),
+    h("span", tokensOf(run) ? number(run.tokens) : "–"),
     h("span", lengthOf(run)),
     h("span", { title: date(run.started) }, ago(run.started)),
   );

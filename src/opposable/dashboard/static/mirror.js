@@ -59,17 +59,13 @@ export function mirror(act) {
   }
 
   function onpointerdown(event) {
-    pressed = event.button === 0 && event;
+    pressed = event.button === 0 && { x: event.clientX, y: event.clientY, at: pointOf(event) };
     image.setPointerCapture(event.pointerId);
   }
 
   function onpointerup(event) {
     if (!pressed) return;
-    const [x, y, at] = [
-      event.clientX - pressed.clientX,
-      event.clientY - pressed.clientY,
-      pointOf(pressed),
-    ];
+    const [x, y, at] = [event.clientX - pressed.x, event.clientY - pressed.y, pressed.at];
     pressed = null;
     const swiped = Math.hypot(x, y) > SWIPE_PIXELS;
     act(swiped ? { action: "swipe", at, value: way(x, y) } : { action: "tap", at });

@@ -69,7 +69,7 @@ export function runView(full, source) {
       words.date(run.started),
       words.count(run.steps, "step"),
       words.lengthOf(run),
-      run.kind !== "flow" && run.tokens && words.count(run.tokens, "token"),
+      words.tokensOf(run) && words.count(run.tokens, "token"),
     ];
     put(
       head,

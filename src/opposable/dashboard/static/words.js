@@ -30,6 +30,9 @@ export const clock = (unix) => CLOCK.format(unix * 1000);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const titleOf = (run) => run.title || run.opening || `Run ${run.id}`;
 export const lengthOf = (run) => duration(Math.max(0, run.ended - run.started));
+// A flow has no model, and the agent gives its count only at the end.
+export const tokensOf = (run) =>
+  run.kind === "flow" || (run.kind === "agent" && run.outcome === "running") ? 0 : run.tokens;
 export const isPassive = ({ tool }) => ["look", "query", "steer"].includes(tool);
 export const hasFailed = (request) => Boolean(request.error) || request.status >= 400;
 
