@@ -10,12 +10,13 @@ import os
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import opposable
 from bench.mending_changes import SHOP, WEB
 from bench.miniwob import PAGES
-from opposable.practice.views import column
+from opposable.practice.views import ROW_HEIGHT
 from tests.doors import configure, end_host, run
 from tests.flows.suites import play
 from tests.phones import SERIAL, attached, practice_phone
@@ -98,15 +99,17 @@ def shop(folder):
 
 
 def changed(app, page, change):
-    def apply(root):
+    def made(*parts, **more):
+        root = page(*parts, **more)
+        for view in [one for one in root.walk() if one.rows]:  # else made only once in sight
+            view.children = [replace(row(), height=ROW_HEIGHT) for row in view.rows]
+            view.rows = ()
         for parent in list(root.walk()):
-            if fill := parent.fill:  # a row makes its views only once it is in sight
-                parent.fill = lambda fill=fill: apply(column(*fill())).children
             for view in list(parent.children):
                 change(view, parent, app)
         return root
 
-    return lambda *parts, **more: apply(page(*parts, **more))
+    return made
 
 
 def exported(folder, name):
@@ -126,7 +129,8 @@ def main():
             for trials in (*(airline(site, folder, name) for name in AIRLINES), shop(folder)):
                 for harmless, title, report, had_effect in trials:
                     passed = report.code == 0
-                    assert report.code in (0, 1), report.said
+                    # Breakage that fails for some other reason would prove nothing.
+                    assert passed or "Nothing matches" in report.said, report.said
                     assert had_effect or not (passed and harmless), report.said
                     counts[harmless, passed] += 1
                     how = "mended" if "mended" in report.said else "passed"
