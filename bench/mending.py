@@ -7,6 +7,7 @@ python -m bench.mending [-v]
 """
 
 import os
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -130,7 +131,7 @@ def main():
                 for harmless, title, report, had_effect in trials:
                     passed = report.code == 0
                     # Breakage that fails for some other reason would prove nothing.
-                    assert passed or "Nothing matches" in report.said, report.said
+                    assert passed or re.search("Nothing (matches|shows)", report.said), report.said
                     assert had_effect or not (passed and harmless), report.said
                     counts[harmless, passed] += 1
                     how = "mended" if "mended" in report.said else "passed"
