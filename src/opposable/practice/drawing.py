@@ -1,6 +1,6 @@
 """Paints a frame. Pillow is loaded with this module, so import it only to take a screenshot."""
 
-import io
+import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,10 +65,13 @@ def screenshot(phone: Phone, format: str = "PNG", quality: int = 80) -> bytes:
             painter.window(window)
         if toast:
             painter.toast(toast)
-    encoded = io.BytesIO()
-    image.save(encoded, format, quality=quality, compress_level=1)
-    phone.last_screenshot = frame, encoded.getvalue()
-    return encoded.getvalue()
+    # Pillow lets other threads, and so other phones, run only while it writes to a real file.
+    with tempfile.TemporaryFile() as file:
+        image.save(file, format, quality=quality, compress_level=1)
+        file.seek(0)
+        encoded = file.read()
+    phone.last_screenshot = frame, encoded
+    return encoded
 
 
 @cache

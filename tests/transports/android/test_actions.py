@@ -7,6 +7,7 @@ import pytest
 import opposable
 from opposable.practice.apps.shop import CAMERA, EMAIL, PASSWORD
 from opposable.transports.contract import Topic
+from opposable.transports.primitives import Launch
 from tests.doors import configure
 from tests.phones import attached, connected, opened, practice_phone
 
@@ -154,3 +155,20 @@ def test_embedded_phones_are_separate_and_take_their_settings(home):
     with opposable.connect("practice") as client, pytest.raises(opposable.OpposableError) as error:
         client.look()
     assert "no setting 'chnage'" in str(error.value)
+
+
+def test_android_9_grants_a_permission_that_was_never_asked_for():
+    with connected(path="stock") as (client, android):
+        android.properties["ro.build.version.sdk"] = "28"
+        client.do("set", value="permission=camera:allow")
+        assert android.phone.shop.granted == {CAMERA}
+
+
+def test_launch_arguments_restart_an_app_that_is_running():
+    android = practice_phone()
+    running = android.phone.shop.pid
+    with attached(android), opened() as transport:
+        transport.perform(Launch("Shop", {"demo": True}))
+        transport.read()
+    assert android.phone.shop.extras == {"demo": "true"}
+    assert android.phone.shop.pid not in (0, running)

@@ -10,6 +10,7 @@ from opposable.transports.android.crashes import parse_crashes
 from opposable.transports.android.discovery import parse_devices
 from opposable.transports.android.dumpsys import parse_windows
 from opposable.transports.android.keycodes import CODES
+from opposable.transports.android.link import failure
 from opposable.transports.android.names import app_of
 from tests import needs
 
@@ -115,3 +116,29 @@ def test_scrambled_output_invents_nothing(text):
     assert len(parse_crashes(text)) <= text.count("AndroidRuntime")
     assert len(parse_devices(text)) <= len(text.splitlines())
     assert parse_windows(text).focus in text
+
+
+def test_only_the_phones_own_display_counts():
+    other = "  Display: mDisplayId=12\n init=1920x1080 cur=1920x1080\n mAwake=false\n"
+    other += " mFocusedApp=ActivityRecord{1 u0 com.example.cast/.Show t3}\n"
+    own = "  Display: mDisplayId=0 (organized)\n init=1080x2400 cur=1080x2400\n mAwake=true\n"
+    own += " mFocusedApp=ActivityRecord{2 u0 com.example.shop/.Main t4}\n"
+    for dump in (other + own, own + other):
+        windows = parse_windows(dump)
+        assert (windows.size, windows.awake) == ((1080, 2400), True)
+        assert windows.package == "com.example.shop"
+
+
+def test_a_keyboard_with_no_height_covers_nothing():
+    assert not parse_windows("InsetsSource id=3 type=ime frame=[0,0][0,0] visible=true").keyboard
+
+
+@pytest.mark.parametrize(
+    ("said", "cure"),
+    [
+        ("nor current process has android.permission.GRANT_RUNTIME_PERMISSIONS.", "monitoring"),
+        ("Failure [INSTALL_FAILED_USER_RESTRICTED: Install canceled by user]", "Install via USB"),
+    ],
+)
+def test_a_makers_refusal_names_its_switch(said, cure):
+    assert cure in failure(said).cure

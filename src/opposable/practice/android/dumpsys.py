@@ -105,10 +105,13 @@ def _package(android: Android, package: str) -> str:
     permissions = "".join(
         f"        {name}: granted={_java(name in app.granted)}, flags=[ USER_SET]\n"
         for name in app.permissions
+        if name in app.granted or int(android.properties["ro.build.version.sdk"]) >= 29
     )
+    requested = "\n      ".join(("android.permission.INTERNET", *app.permissions))
     return (
         f"Packages:\n  Package [{package}] (5d1c7a2):\n"
         "    versionCode=1 minSdk=24 targetSdk=34\n    versionName=1.0\n"
+        f"    requested permissions:\n      {requested}\n"
         "    install permissions:\n      android.permission.INTERNET: granted=true\n"
         f"    User 0: installed=true\n      runtime permissions:\n{permissions}"
     )

@@ -57,8 +57,9 @@ def run_input(android: Android, arguments: list[str]) -> str:
         case ["tap", x, y]:
             stroke(phone, [Sample(float(x), float(y))])
         case ["swipe" | "draganddrop" as verb, x1, y1, x2, y2, *duration]:
-            hold = HOLD_SECONDS if verb == "draganddrop" else 0
-            seconds = hold + int(duration[0] if duration else 300) / 1000
+            seconds = int(duration[0] if duration else 300) / 1000
+            if verb == "draganddrop" and seconds <= HOLD_SECONDS:  # the hold uses the time up
+                x2, y2, seconds = x1, y1, HOLD_SECONDS
             glide(phone, [Sample(float(x1), float(y1)), Sample(float(x2), float(y2), seconds)])
         case ["motionevent", action, x, y]:
             phone.finger.send(action, float(x), float(y))

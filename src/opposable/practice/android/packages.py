@@ -20,6 +20,8 @@ def option(arguments: list[str], name: str) -> str:
 def am(android: Android, arguments: list[str]) -> str:
     match arguments:
         case ["start" | "start-activity", *intent]:
+            if "-S" in intent:
+                am(android, ["force-stop", option(intent, "-n").partition("/")[0]])
             said = _start(android, intent)
             if "-W" in intent:
                 time.sleep(android.phone.settings.change)
@@ -47,6 +49,8 @@ def pm(android: Android, arguments: list[str]) -> str:
     match arguments:
         case ["list", "packages", *_]:
             return "".join(f"package:{name}\n" for name in (*apps, *android.packages))
+        case ["list", "permissions", "-g", "-d"]:
+            return "".join(f"  permission:{n}\n" for app in apps.values() for n in app.permissions)
         case ["list", "features"]:
             return "feature:android.hardware.touchscreen\n"
         case ["path", package]:

@@ -46,6 +46,7 @@ class Apps:
         app = _pick(launch.app, list(launchers))
         check_app(app, deny)
         words = ["-f", _AS_FROM_HOME, "-n", launchers[app]]
+        words += ["-S"] * bool(launch.arguments)  # one that is running would never see them
         for name, value in launch.arguments.items():
             text = str(value).lower() if isinstance(value, bool) else str(value)
             words += [_EXTRAS[type(value)], name, text]
@@ -88,9 +89,15 @@ class Apps:
             *([f"allowed: {', '.join(granted)}"] if granted else []),
         ]
 
-    def permissions(self, package: str) -> list[str]:
+    def permissions(self, package: str, sdk: int) -> list[str]:
         """Those that the app asks its user for."""
-        return list(_runtime(self._dump(package)))
+        dump = self._dump(package)
+        if sdk >= 30:
+            return list(_runtime(dump))
+        # Older versions list one as a runtime permission only once the user has answered it.
+        dangerous = re.findall(r"permission:([\w.]+)", self._link.ask("pm list permissions -g -d"))
+        requested = re.findall(r"(?m)^ +([\w.]+)(?:: restricted=true)?\s*$", dump)
+        return list(dict.fromkeys([*_runtime(dump), *(p for p in requested if p in dangerous)]))
 
     def _dump(self, package: str) -> str:
         return self._link.ask(f"dumpsys package {shlex.quote(package)}")

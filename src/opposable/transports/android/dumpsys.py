@@ -6,9 +6,11 @@ from msgspec import Struct
 
 from opposable.core.geometry import Rect, Size
 
-_WANTED = "mCurrentFocus=|mFocusedApp=|mAwake=|cur=|type=ime|type=ITYPE_IME"
+_WANTED = "Display: |mCurrentFocus=|mFocusedApp=|mAwake=|cur=|type=ime|type=ITYPE_IME"
 KEYBOARD_COMMAND = "dumpsys input_method | grep -E 'mInputShown=|mDecorViewVisible=|mServedView='"
 _FRAME = r"type=(?:ime|ITYPE_IME) frame=\[(\d+),(\d+)\]\[(\d+),(\d+)\].* visible=(true|false)"
+# A cast, a cover screen, DeX or a screen recorder adds a display, which is often listed first.
+_OTHER_DISPLAY = re.compile(r"Display: mDisplayId=[1-9].*?(?=Display: mDisplayId=|\Z)", re.S)
 
 
 class Windows(Struct, frozen=True):
@@ -22,9 +24,9 @@ class Windows(Struct, frozen=True):
 
 def windows_command(sdk: int) -> str:
     # Not plain `dumpsys window`, which begins with the focus at the time of the last ANR.
-    sections = ["displays"] + ["windows", "policy"] * (sdk < 29)
+    sections = ["windows", "policy"] * (sdk < 29) + ["displays"]  # last, as it is cut by display
     commands = [f"dumpsys window {section} | grep -E '{_WANTED}'" for section in sections]
-    return "; ".join(commands + [KEYBOARD_COMMAND] * (sdk < 30))
+    return "; ".join([KEYBOARD_COMMAND] * (sdk < 30) + commands)
 
 
 def keyboard_shown(dump: str) -> bool:
@@ -33,16 +35,19 @@ def keyboard_shown(dump: str) -> bool:
 
 
 def parse_windows(dump: str) -> Windows:
+    dump = _OTHER_DISPLAY.sub("", dump)
     focus = re.search(r"mCurrentFocus=Window\{(.*)\}", dump)
     app = re.search(r"mFocusedApp=.*?([\w.]+)/", dump)
     size = re.search(r"\bcur=(\d+)x(\d+)", dump)
     frame = re.search(_FRAME, dump)
     bounds = Rect(*map(int, frame.groups()[:4])) if frame and frame[5] == "true" else None
+    # Beside a hardware keyboard, as an emulator has, it is "visible" and takes up no room.
+    bounds = bounds if bounds and not bounds.empty else None
     return Windows(
         focus=focus[1] if focus else "",
         package=app[1] if app else "",
         size=Size(int(size[1]), int(size[2])) if size else None,
         awake="mAwake=false" not in dump,
-        keyboard=frame[5] == "true" if frame else keyboard_shown(dump),
-        keyboard_bounds=bounds if bounds and not bounds.empty else None,
+        keyboard=bounds is not None if frame else keyboard_shown(dump),
+        keyboard_bounds=bounds,
     )

@@ -33,6 +33,17 @@ def failure(said: str) -> OpposableError:
             "The phone does not let a computer touch its screen.",
             'In Developer options, turn on "USB debugging (Security settings)", then restart it.',
         )
+    if re.search("GRANT_RUNTIME_P|REVOKE_RUNTIME_P|WRITE_(SECURE_)?SETTINGS|CLEAR_APP_USER", said):
+        return OpposableError(
+            "The phone's maker does not let a computer change that.",
+            'In Developer options, turn on "USB debugging (Security settings)" on a Xiaomi, or '
+            '"Disable permission monitoring" on an Oppo, OnePlus or Realme.',
+        )
+    if "INSTALL_FAILED_USER_RESTRICTED" in said:
+        return OpposableError(
+            "The phone did not allow the install.",
+            'In Developer options, turn on "Install via USB", and accept the phone\'s question.',
+        )
     return OpposableError(f"The phone answered: {said.strip()[:300]}")
 
 

@@ -21,7 +21,9 @@ def decode(picture: bytes) -> "Image":
     from PIL import Image
 
     try:
-        return Image.open(io.BytesIO(picture)).convert("RGB")
+        image = Image.open(io.BytesIO(picture))
+        image.load()
+        return image if image.mode == "RGB" else image.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise Unreadable(
             "The phone gave no screenshot.", "The app may forbid them. Read the screen as text."

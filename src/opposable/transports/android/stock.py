@@ -157,8 +157,9 @@ class StockPath:
         self._link.act(f"input swipe {_xy(press.point, press.point)} {HOLD_MS}")
 
     def swipe(self, swipe: Swipe | Drag) -> None:
-        verb = "draganddrop" if isinstance(swipe, Drag) else "swipe"
-        command = f"input {verb} {_xy(swipe.start, swipe.end)} {round(swipe.seconds * 1000)}"
+        # draganddrop's duration includes its long press: with less than that, it never moves.
+        verb, hold = ("draganddrop", HOLD_MS) if isinstance(swipe, Drag) else ("swipe", 0)
+        command = f"input {verb} {_xy(swipe.start, swipe.end)} {hold + round(swipe.seconds * 1000)}"
         self._link.act(command, 15 + swipe.seconds)
 
     def scroll(self, scroll: Scroll) -> None:

@@ -111,7 +111,8 @@ class Switches:
 
     def _permit(self, value: str, package: str) -> None:
         wanted, _, choice = value.rpartition(":")
-        names = permissions_named(wanted, package, Apps(self._link).permissions(package))
+        asked = Apps(self._link).permissions(package, self._sdk)
+        names = permissions_named(wanted, package, asked)
         commands = []
         for name in names:
             target = shlex.join([package, name])
