@@ -111,3 +111,25 @@ def test_a_key_that_only_moves_the_focus_says_where_to(page):
     page.open("<button>One</button><button>Two</button>")
     answer = page.do("press", value="tab")
     assert "One." in answer and "Nothing changed" not in answer
+
+
+def test_a_scroll_that_begins_late_is_awaited(page):
+    lines = "".join(f"<p>Line {number}.</p>" for number in range(80))
+    page.open(f"""{lines}<script>addEventListener('wheel', event => {{ event.preventDefault();
+        requestAnimationFrame(function wait() {{ performance.now() - event.timeStamp < 400
+        ? requestAnimationFrame(wait) : scrollBy(0, 9000) }}) }}, {{passive: false}})</script>""")
+    assert "Line 79." in page.do("scroll", value="down")
+
+
+def test_a_calculator_may_take_operators_as_keys(page):
+    page.open("""<input aria-label=Display autofocus oninput="value=value.split('*').pop()">""")
+    answer = page.do("type", value="127*43")
+    assert answer.ok and "as keys" in answer
+
+
+def test_a_setting_that_changes_no_text_is_not_called_idle(page):
+    page.open("<p>Hello</p>")
+    assert page.do("set", value="theme=dark").text == "ok"
+    before = page.look().screen.size
+    assert "now 390x600" in page.do("set", value="size=390x600")
+    page.do("set", value=f"size={before.width}x{before.height}")

@@ -2,9 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from opposable.core.errors import NotFound
 from opposable.core.geometry import Rect
 from opposable.core.tree import Role
-from opposable.screen.listing import render
+from opposable.screen.labels import match_label
+from opposable.screen.listing import render, render_found
 from tests.screen.drawing import (
     WHOLE,
     body,
@@ -230,3 +232,28 @@ def test_a_caption_below_its_field_does_not_name_the_next_one():
     form = entry(0, "Genre"), entry(80, "Director"), entry(160, "Year")
     assert body(*form) == ["1 field Genre", "2 field Director", "3 field Year"]
     assert body(entry(0, "Too short"), entry(80)) == ["1 field (Too short)", "Too short", "2 field"]
+
+
+def test_a_day_is_told_from_its_twin_by_its_month():
+    def month(y, name, days):
+        keys = (button(day, y + 40, 50 * n, 50 * n + 50) for n, day in enumerate(days))
+        return text(name, y), row(y + 40, *keys, role=Role.ROW)
+
+    lines = body(*month(0, "March", "123"), *month(100, "April", "145"))
+    assert {'1 "1" (March)', '4 "1" (April)'} <= set(lines)
+
+
+def test_a_strip_of_a_row_and_a_line_break_are_shown():
+    rows = (
+        row(0, text("Milk", 0), clickable=True, id="product"),
+        group((0, 40, 400, 50), clickable=True, id="product"),
+    )
+    assert body(group((0, 0, 400, 50), *rows, scrollable=True))[-1] == "3 product [clipped]"
+    assert body(field(0, hint="Notes", value="One\nTwo")) == ["1 field Notes = One⏎Two"]
+
+
+def test_a_miss_says_that_the_list_goes_on():
+    seen = screen(cart("Milk", "Eggs", scrollable=True))
+    assert "scroll with expect" in render_found(seen, "Tea")
+    with pytest.raises(NotFound, match="scroll with expect"):
+        match_label(seen, "Tea")

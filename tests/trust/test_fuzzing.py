@@ -13,7 +13,7 @@ from opposable.core.errors import OpposableError
 from opposable.core.geometry import Rect, Size
 from opposable.core.masking import mask_credentials
 from opposable.core.tree import App, Node, Role, Tree
-from opposable.network.har import read_har
+from opposable.network.har import Clock, read_har
 from opposable.safety.commands import check_command
 from opposable.screen.diff import diff
 from opposable.screen.elements import read_screen
@@ -118,7 +118,7 @@ def test_reports_of_requests(value):
     }
     entry = entry | value if isinstance(value, dict) else value
     with suppress(OpposableError):
-        assert len(read_har(json.dumps({"log": {"entries": [entry]}}).encode(), 0)) <= 1
+        assert len(read_har(json.dumps({"log": {"entries": [entry]}}).encode(), 0, Clock())) <= 1
 
 
 @fuzz

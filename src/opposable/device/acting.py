@@ -50,7 +50,7 @@ class Acting:
         self.transport.perform(primitive)
         self.notes.sent = True
 
-    def settle(self, step: Step, timeout: float, awaits_change: bool = True) -> Screen:
+    def settle(self, step: Step, timeout: float, patience: float) -> Screen:
         notes, check = self.notes, self.caller.check
 
         def met(reading: Reading) -> bool:
@@ -60,7 +60,6 @@ class Acting:
             self.gather()
             return not unmet(step, screen, notes.events) or notes.crashed
 
-        patience = self.transport.pace.patience if awaits_change else 0
         timeout = timeout if step.timeout is None else step.timeout
         screen, rested = self.rest(patience, met if expects(step) else None, timeout)
         if not expects(step) and self.inbox.await_answers(notes.record.started, check):
@@ -75,7 +74,7 @@ class Acting:
     def wait(self, plan: Plan, timeout: float = WAIT_SECS) -> None:
         self.notes.visible = False
         if unmet(plan.step, plan.screen, self.notes.events):
-            self.settle(plan.step, timeout, awaits_change=False)
+            self.settle(plan.step, timeout, patience=0)
 
     def gather(self) -> None:
         before, now = self.notes.before, self.sight.screen

@@ -174,7 +174,7 @@ class Device:
         notes.requests += self._inbox.failures() if self.sight else []
         if notes.sent and notes.before and after and not error:
             if notes.visible and not (notes.record.change or _news_in(notes)):
-                notes.remark(f"Nothing changed after {notes.title}.")
+                notes.remark(f"Nothing changed in the text after {notes.title}.")
             if telling.circling(caller.view, notes.title, notes.before, after):
                 notes.remark("You are going in circles: try another way.")
         return error

@@ -15,6 +15,7 @@ _SECRET_NAME = re.compile(r"\$\{(\w+)\}")
 # A password that the user chose to show is in a plain field.
 _SECRET_LABEL = re.compile(r"password|passcode|passphrase|passwort|\bpin\b|密码|パスワード", re.I)
 _SIGNED_OR_DECIMAL = re.compile(r"-\d+([.,]\d+)?|\d+[.,]\d\d?")
+_SUM = re.compile(r"[\d\s.,()+*/^×÷=-]{1,200}[+*/^×÷=-]\s*([\d.,]*)")
 _LONGEST_PREFIX = 3  # a field may keep one, as it does a country's dialling code
 _LONG = 1000  # from here on, platforms may give only a part of a field's content
 
@@ -66,6 +67,8 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
         return field.value is None or len(content) in lengths or (added and not replaced)
     if not replaced and content == old != text and text and not {"\n", "\t"} & set(text):
         return len(content) >= _LONG
+    if not replaced and calculated(text, content, old):
+        return True
     part = content.strip("…")
     if part != content and part.strip() and part.strip() in text:
         return True  # a scrolled editor shows a part of it
@@ -85,6 +88,12 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
     return bool(wanted) and (
         (len(content) == 1 and text in boxes) or (len(content) >= _LONG and len(text) >= _LONG // 2)
     )
+
+
+def calculated(text: str, content: str, old: str) -> bool:
+    """A calculator takes operators as keys, and shows only the last operand or the result."""
+    keys = _SUM.fullmatch(text.strip())
+    return bool(keys and content != old and (keys[1] in ("", content))) and text not in content
 
 
 def betrays(content: str, secret: str) -> bool:

@@ -11,6 +11,7 @@ from opposable.device.acting import Acting
 from opposable.device.aiming import Aim
 from opposable.device.gestures import Plan
 from opposable.device.guard import guard
+from opposable.device.sliding import slide
 from opposable.device.writing import type_text
 from opposable.safety.deny import check_app
 from opposable.screen.element import Screen
@@ -36,7 +37,11 @@ def take_step(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> 
     try:
         plan = _resolve(acting, step, known, fresh)
         guard(plan, acting.transport.private)
-        _VERBS.get(step.action, verbs.act)(acting, plan)
+        element = plan.target.element if plan.target and plan.target.node else None
+        if element and element.role is Role.SLIDER and step.action in (Action.TYPE, Action.SELECT):
+            slide(acting, plan, element)
+        else:
+            _VERBS.get(step.action, verbs.act)(acting, plan)
     except Disconnected as error:
         if acting.notes.sent:
             raise OutcomeUnknown(f"It was sent, but: {error.cause}", error.cure) from None

@@ -19,6 +19,7 @@ from opposable.screen.ticking import steady
 from opposable.transports import primitives as p
 
 SCROLL_SECS = 30.0
+WHEEL_SECS = 1.0  # a busy browser may take this long to begin a scroll
 _BEYOND = {"up": "above", "down": "below", "left": "left", "right": "right"}
 _UNSEEN = ("clipboard", "location", "permission", "keychain", "media")  # settings
 
@@ -33,10 +34,14 @@ def act(acting: Acting, plan: Plan) -> None:
     acting.send(primitive)
     unseen = isinstance(primitive, p.Set) and primitive.name in _UNSEEN
     unseen = unseen or isinstance(primitive, p.Install)
-    acting.notes.visible = not (unseen or isinstance(primitive, p.Stop | p.Reset))
-    screen = acting.settle(plan.step, EXPECT_SECS, awaits_change=not unseen)
+    wordless = isinstance(primitive, p.Set) and primitive.name != "orientation"
+    acting.notes.visible = not (unseen or wordless or isinstance(primitive, p.Stop | p.Reset))
+    patience = 0 if unseen else _patience(acting, plan, primitive)
+    screen = acting.settle(plan.step, EXPECT_SECS, patience)
     if isinstance(primitive, p.Press) and (moved := _newly_focused(plan.screen, screen)):
         acting.notes.remark(f"The focus is on {describe(moved)}.")
+    if isinstance(primitive, p.Set) and screen.size != plan.screen.size:
+        acting.notes.remark(f"The screen is now {screen.size.width}x{screen.size.height}.")
     if isinstance(primitive, p.Launch | p.Open):
         check_app(screen.tree.app, plan.context.config.deny)
 
@@ -58,11 +63,10 @@ def scroll(acting: Acting, plan: Plan) -> None:
             raise Unmet(problem, "The time ran out before the end: scroll again.")
         primitive = primitive_for(plan)
         acting.send(primitive)
-        screen, _ = acting.rest(acting.transport.pace.patience)
+        screen, _ = acting.rest(_patience(acting, plan, primitive))
         # A blank stretch looks like the end, unless the platform says that more lies beyond.
-        node = primitive.node if isinstance(primitive, p.Scroll) else None
         stuck = stuck + 1 if _layout(screen) == _layout(plan.screen) else 0
-        if stuck > (1 if node and _BEYOND[plan.value] in node.beyond else 0):
+        if stuck > (1 if _has_room(plan, primitive) else 0):
             raise Unmet(problem, f"It scrolls no further {plan.value}.")
         plan = replace(plan, screen=screen)
     return None
@@ -80,7 +84,7 @@ def select(acting: Acting, plan: Plan) -> None:
         aim = _option(acting, replace(plan, screen=opened))
         guard(replace(plan, screen=acting.sight.screen or opened, target=aim), False)
         acting.send(p.Tap(aim.point, aim.node))
-    acting.settle(plan.step, EXPECT_SECS)
+    acting.settle(plan.step, EXPECT_SECS, acting.transport.pace.patience)
 
 
 def _option(acting: Acting, plan: Plan) -> Aim:
@@ -98,6 +102,16 @@ def _option(acting: Acting, plan: Plan) -> Aim:
             except (Unmet, NotFound):
                 continue
         raise Unmet(f"It is open, but has no {quote(plan.value)}.", missing.cure) from None
+
+
+def _has_room(plan: Plan, primitive: p.Primitive) -> bool:
+    """It is a scroll, and the platform says that more lies that way."""
+    node = primitive.node if isinstance(primitive, p.Scroll) else None
+    return node is not None and _BEYOND[plan.value] in node.beyond
+
+
+def _patience(acting: Acting, plan: Plan, primitive: p.Primitive) -> float:
+    return max(acting.transport.pace.patience, WHEEL_SECS * _has_room(plan, primitive))
 
 
 def _newly_focused(before: Screen, after: Screen) -> Element | None:

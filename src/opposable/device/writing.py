@@ -50,6 +50,8 @@ def type_text(acting: Acting, plan: Plan) -> None:
         acting.notes.hide(now.value or "")
     if now and not typed(screen) and not typed(acting.sight.survey()):
         raise Unmet(f"The text did not arrive whole: {describe(now)}", "Check the field.")
+    if now and not aim and entry.calculated(text, now.value or "", old):
+        acting.notes.remark(f"It took them as keys, and shows {describe(now)}")
     if not (now or field):
         if render(screen) == render(plan.screen):
             raise Unmet("Nothing shows the typed text.", "Give the field as the target.")

@@ -22,7 +22,7 @@ class Element(Struct, frozen=True, gc=False):
     number: int | None = None
     value: str | None = None
     # Any of: checked, unchecked, selected, disabled, focused, expanded, collapsed, scrollable,
-    # sideways (the way it scrolls), covered, offscreen, pixels.
+    # sideways (the way it scrolls), covered, offscreen, pixels, clipped (and so textless).
     states: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()  # the tree's own strings that this element shows, label's first
     # The other text of its row, card or dialog: what tells "Delete" from "Delete". It is part of

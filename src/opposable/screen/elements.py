@@ -55,6 +55,7 @@ def _element(part: Part, unreachable: str) -> Element:
             ("expanded", node.expanded),
             ("collapsed", node.expanded is False),
             ("pixels", node.from_pixels),
+            ("clipped", not part.texts and _clipped(part.spot)),
         )
         states += [state for state, holds in flags if holds]
     if node.scrollable:
@@ -72,6 +73,17 @@ def _element(part: Part, unreachable: str) -> Element:
         row=part.row,
         row_bounds=part.row_box,
     )
+
+
+def _clipped(spot: Spot) -> bool:
+    """A row that the edge of its list has cut down to a strip."""
+    rows, box = spot.parent, spot.box
+    if not (
+        rows and rows.node.scrollable and (box.top == rows.box.top or box.bottom == rows.box.bottom)
+    ):
+        return False
+    beside = rows.children[:2] if box.top == rows.box.top else rows.children[-2:]
+    return any(2 * box.height < one.box.height and one.node.id == spot.node.id for one in beside)
 
 
 def _sideways(spot: Spot) -> bool:

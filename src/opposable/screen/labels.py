@@ -11,7 +11,7 @@ from opposable.screen.element import Element, Screen
 from opposable.screen.layout import side_by_side
 from opposable.screen.likeness import near, respelled, synonymous
 from opposable.screen.lines import brief, quote, role_word
-from opposable.screen.listing import describe
+from opposable.screen.listing import describe, goes_on
 from opposable.screen.naming import caption_of
 from opposable.screen.parts import FIELDS
 from opposable.screen.words import JOINT, contains, folded, one_line, short_id
@@ -205,10 +205,10 @@ def _not_found(screen: Screen, label: str, within: str | None, others: list[Elem
             f"There is no {_said(label)} within {_said(within)}.", f"There is {_listed(others)}."
         )
     hints = nearest(screen, label)
-    return NotFound(
-        f"Nothing on the screen reads {_said(label)}.",
-        f"Nearest: {_listed(hints)}." if hints else "Scroll to it, or use an element's number.",
-    )
+    cures = [f"Nearest: {_listed(hints)}."] if hints else []
+    cures += ["The list goes on: scroll with expect."] * goes_on(screen)
+    cure = " ".join(cures) or "Use an element's number."
+    return NotFound(f"Nothing on the screen reads {_said(label)}.", cure)
 
 
 def _said(text: str) -> str:

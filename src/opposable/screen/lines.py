@@ -20,7 +20,10 @@ _ROLE_WORDS = {
         *(Role.SELECT, Role.FILE, Role.TAB, Role.PROGRESS),
     )
 } | {Role.STATUS: "status bar"}
-_MARKS = ("selected", "disabled", "focused", "expanded", "collapsed", "covered", "offscreen")
+_MARKS = (
+    *("selected", "disabled", "focused", "expanded", "collapsed"),
+    *("covered", "offscreen", "clipped"),
+)
 _SAFE_START = re.compile(r"[^\W\d_]|[$€£¥₹]")
 _LIKE_OURS = re.compile(
     rf"^(?:{'|'.join(_ROLE_WORDS.values())}|scrollable)(?: |$)|^ok$|^after .*:$"
@@ -88,6 +91,8 @@ def _aside(text: str) -> str:
 
 def _value(text: str, write: Callable[[str], str]) -> str:
     """A value never starts a line, so a number needs no quotes."""
+    if write is not one_line:  # which searches: to them a line break is a space
+        text = "⏎".join(text.splitlines())
     if len(text) <= _LONGEST_BARE and one_line(text) == text and not _LIKE_OURS.search(text):
         return text
     return write(text)

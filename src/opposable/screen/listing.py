@@ -9,6 +9,7 @@ from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
 from opposable.screen.layout import side_by_side
 from opposable.screen.lines import brief, content, line, quote, role_word
+from opposable.screen.sameness import among_peers
 from opposable.screen.words import JOINT, folded, one_line, short_id
 
 __all__ = ["Line", "describe", "found", "lines", "quote", "render", "render_found", "runs", "shows"]
@@ -67,7 +68,8 @@ def found(screen: Screen, text: str) -> list[Element]:
 def render_found(screen: Screen, text: str) -> str:
     matching = _matching(screen, text)
     if not matching:
-        return f"{_title(screen)}\n[nothing matches {quote(brief(text, 80))}]"
+        further = " here: scroll with expect for the rest" * goes_on(screen)
+        return f"{_title(screen)}\n[nothing matches {quote(brief(text, 80))}{further}]"
     shown, spent = [], 0
     for element in matching[:MOST_FOUND]:
         if spent > MOST_FOUND_CHARACTERS:
@@ -78,6 +80,12 @@ def render_found(screen: Screen, text: str) -> str:
     if more := len(matching) - len(shown):
         shown.append(f"[{more} more match: find a longer text]")
     return "\n".join([_title(screen), *shown])
+
+
+def goes_on(screen: Screen) -> bool:
+    """Whether a list scrolls on to content that the tree does not have."""
+    states = {state for one in screen.elements for state in one.states}
+    return "scrollable" in states and "offscreen" not in states
 
 
 def shows(screen: Screen, text: str) -> bool:
@@ -141,18 +149,21 @@ def _body(elements: Sequence[Element]) -> Iterator[Line]:
         for label, row in rows
         for form in {form for text in row for form in (text, *(brief(text, n) for n in _ASIDES))}
     )
-    place = 0
+    place, heading = 0, ""
     while place < len(elements):
         element, end = elements[place], place + 1
         if element.control:
             anonymous = not element.texts and element.label in ("", "icon", "area")
             unclear = anonymous or labels[role_word(element), element.label] > 1
-            text = line(element, _telling(element, sharing) if unclear else "")
+            aside = unclear and (heading if among_peers(element) else _telling(element, sharing))
+            text = line(element, aside or "")
         else:
             while end < len(elements) and _joins(elements[end - 1], elements[end]):
                 end += 1
             joined = elements[place:end]
             text = line(_merged(joined) if len(joined) > 1 else element)
+            if len(joined) <= 2:  # more are the heads of columns
+                heading = brief(" ".join(one.label for one in joined), _ASIDES[0])
         yield Line(text, element.number)
         place = end
 

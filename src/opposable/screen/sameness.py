@@ -15,6 +15,11 @@ def identity(element: Element) -> Hashable:
     return element.role, element.label, element.node.id, element.row
 
 
+def among_peers(element: Element) -> bool:
+    """A day's row in a calendar is other days, which don't tell whose day it is."""
+    return bool(element.row) and all(map(str.isdigit, words(element)))
+
+
 def beginning(element: Element) -> Hashable:
     """What a row shows first as it scrolls up into view."""
     return element.role, element.node.id, element.node.handle, element.texts[:1], element.row[:1]
@@ -56,7 +61,7 @@ def replaced(known: Screen, was: Element, screen: Screen, element: Element) -> b
     """
     if not _continues(was, element):
         return True  # the number has rested, and gone to another
-    if element.row:
+    if element.row and not among_peers(element):
         return False
     beside = _level_with(was, known)
     doubts = (
