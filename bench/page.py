@@ -59,7 +59,7 @@ def write_page():
 def _section(name, result):
     part = PARTS[name]
     words = f"`make bench BENCH={name}`. {part.method}"
-    if result.busy > BUSY:
+    if result.busy > BUSY and part.timed:
         words += " Other programs were running, so these times are higher than on a quiet machine."
     if result.status:
         words += " **A check failed in this run.**"

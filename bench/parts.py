@@ -8,6 +8,7 @@ class Part(NamedTuple):
     title: str
     method: str
     usual: bool = True  # it runs when no part is named
+    timed: bool = True
 
 
 PARTS = {
@@ -57,6 +58,7 @@ PARTS = {
         "agent-browser's schemas are the core skill that it tells a model to read first. Its `-i` "
         "and android-mcp's listing leave out plain text, which Opposable lists. A peer may end "
         "a task by waiting for a text, with no listing.",
+        timed=False,
     ),
     "agent": Part(
         "agent",
@@ -72,6 +74,7 @@ PARTS = {
         "Flows on screens that have changed",
         "The changes are model-written. A harmless one must pass, and real breakage must fail.",
         usual=False,
+        timed=False,
     ),
     "miniwob": Part(
         "miniwob",

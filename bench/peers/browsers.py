@@ -59,6 +59,9 @@ class Playwright(_OnChromium):
         for move in turn.moves:
             if move.verb == "open":
                 self.call("browser_navigate", url=move.value)
+            elif move.keys:
+                self.call("browser_type", target=self.ref(move), text="")
+                self.call("browser_type", target=self.ref(move), text=move.value, slowly=True)
             elif move.verb == "type":
                 self.call("browser_type", target=self.ref(move), text=move.value)
             elif move.verb == "select":
@@ -101,12 +104,16 @@ class AgentBrowser(_OnChromium):
         return self.run("snapshot", "-i", "-c")
 
     def act(self, turn, last):
-        commands = [self._command(move) for move in turn.moves]
+        commands = [command for move in turn.moves for command in self._commands(move)]
         if last and isinstance(turn.sees, str):
             self.run("batch", *commands, f'wait --text "{turn.sees}"')
             return turn.sees
-        snapshot = "snapshot -c --delta" if turn.plain else "snapshot -i -c --delta"
-        return self.run("batch", *commands, snapshot).replace('\\"', '"')
+        self._snapshot = "snapshot -c --delta" if turn.plain else "snapshot -i -c --delta"
+        return self.see(*commands)
+
+    def see(self, *commands):
+        self.listings.append(self.run("batch", *commands, self._snapshot).replace('\\"', '"'))
+        return self.listings[-1]
 
     def run(self, *words):
         try:
@@ -126,11 +133,13 @@ class AgentBrowser(_OnChromium):
             raise Failed(done.stderr or done.stdout)
         return done.stdout
 
-    def _command(self, move):
+    def _commands(self, move):
         if move.verb == "open":
-            return f"open {move.value}"
+            return [f"open {move.value}"]
+        if move.keys:
+            return [f"fill @{self.ref(move)} {move.value[:-1]}", f"press {move.value[-1]}"]
         verb = {"tap": "click", "type": "fill"}.get(move.verb, move.verb)
-        return f"{verb} @{self.ref(move)} {move.value}".strip()
+        return [f"{verb} @{self.ref(move)} {move.value}".strip()]
 
     def _close(self):
         with contextlib.suppress(Failed):

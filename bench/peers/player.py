@@ -26,6 +26,7 @@ class Move:
     within: str = ""
     line: str = ""  # a pattern for its line in a peer's listing, if the label is not there
     nth: int = 0  # of the lines that match
+    keys: bool = False  # the page listens for keys, so a peer must not just set the value
 
 
 def tap(label, **more):

@@ -47,8 +47,8 @@ def visit(address, sees=""):
     return begin
 
 
-def airline(name):
-    page = (PAGES / "flight" / name / "index.html").read_text("utf-8") + FORM_JUDGE
+def airline(name, judge=""):
+    page = (PAGES / "flight" / name / "index.html").read_text("utf-8") + judge
     return visit(lambda site: site.route(f"/flight/{name}/", page))
 
 
@@ -97,7 +97,7 @@ def tasks():
     refundable = "Show refundable only"
     yield Task(
         "American",
-        airline("AA"),
+        airline("AA", FORM_JUDGE),
         (
             Turn(
                 Move("select", "Passengers", "3"),
@@ -110,7 +110,7 @@ def tasks():
     )
     yield Task(
         "Alaska",
-        airline("Alaska"),
+        airline("Alaska", FORM_JUDGE),
         (
             Turn(
                 tap("+", line='generic "\\+"'),
@@ -166,7 +166,13 @@ def counting(player, n):
 
 def suggesting(player, n):
     typed, suggested = (("Seatt", "Seattle"), ("Chica", "Chicago"))[n % 2]
-    player.play(Turn(fill("From", typed), sees=suggested, plain=True))
+    player.play(
+        Turn(
+            fill("From", typed, line='(textbox|combobox) "From', keys=True),
+            sees=suggested,
+            plain=True,
+        )
+    )
 
 
 class OpposableCommand(Opposable):
