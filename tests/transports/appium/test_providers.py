@@ -72,6 +72,7 @@ def test_the_configs_capabilities_win_and_data_is_kept_by_default():
         "w3c",
         "isRealMobile",
         "devicelog",
+        "appiumVersion",
         "platformName",
         "deviceName",
         "platformVersion",

@@ -44,6 +44,7 @@ PROVIDERS = {
                 "w3c": True,
                 "isRealMobile": True,
                 "devicelog": True,
+                "appiumVersion": "latest",  # its default is 2.2.1, with drivers from 2023
                 "platformName": "{platform}",
                 "deviceName": "{device}",
                 "platformVersion": "{os_version}",
