@@ -31,7 +31,7 @@ _ENDLESS = ("practice", "browser")  # each name after the colon is one more
 
 
 class FlowWarning(UserWarning):
-    """A step was mended, or passed with a warning."""
+    """A step was mended or passed with a warning, or a part of a flow has no effect."""
 
 
 class _Session:
@@ -129,10 +129,13 @@ class FlowFile(pytest.File):
         self._workspace = workspace
 
     def collect(self) -> Iterator[pytest.Item]:
+        parser = _session(self.config).parser
         try:
-            flow = _session(self.config).parser.flow(self.path)
+            flow = parser.flow(self.path)
         except OpposableError as fault:
             raise self.CollectError(str(fault)) from None
+        for note in parser.take_warnings():
+            warnings.warn(note, FlowWarning, stacklevel=1)
         if self._workspace.admits(flow):
             item = FlowItem.from_parent(self, name=flow.name, flow=flow)
             item.extra_keyword_matches.update(flow.tags)

@@ -67,12 +67,27 @@ def test_nothing_runs_while_any_flow_is_invalid(tmp_path, home):
 def test_what_has_no_effect_is_said(tmp_path):
     commands = "- inputText: {text: a, id: b}\n- assertWithAI: It is blue\n- runScript: account.js"
     write(tmp_path, f"{SHOP}\nonflowstart: [back]", odd=f"{commands}\n- evalScript: ${{1 +}}")
+    write(
+        tmp_path,
+        f"{SHOP}\njsEngine: graaljs",
+        idle="""\
+        - tapOn: {text: Go, waitToSettleTimeoutMs: 5, waitUntilVisible: true}
+        - scrollUntilVisible: {element: Go, speed: 90, waitToSettleTimeoutMs: 5}
+        - openLink: {link: a, browser: true, autoVerify: false}
+        - runScript: keys.js
+        """,
+    )
+    (tmp_path / "config.yaml").write_text("excludeTag: slow")
     (tmp_path / "account.example.js").touch()
+    (tmp_path / "keys.js.sample").touch()
     said = play(tmp_path, "--check").all_passed().said
-    for note in ("no option id", "Maestro's cloud", "Did you mean onFlowStart?", "Make account.js"):
+    for note in ("no option id", "Maestro's cloud", "Did you mean onFlowStart?", "make account.js"):
         assert note in said
+    for name in ("jsEngine", "waitUntilVisible", "speed", "browser", "excludeTag"):
+        assert f" {name} has no effect" in said
+    assert "idle.yaml:4 and 1 more: waitToSettleTimeoutMs" in said and "autoVerify" not in said
     assert "odd.yaml:7: SyntaxError" in said
-    assert "There is no file account.js" in play(tmp_path).said
+    assert "Make it from account.example.js" in play(tmp_path).failures["odd"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])

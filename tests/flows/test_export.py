@@ -52,6 +52,7 @@ def test_a_run_becomes_a_flow_that_replays(tmp_path, home):
         {"tapOn": {"id": "sign_in"}},
         {"assertVisible": "Wrong password"},
         {"assertVisible": {"text": "Remember me", "checked": True}},
+        {"assertVisible": "Teal kettle"},  # or any other product's page would pass
         {"assertVisible": r"Total \$32\.00"},
     ):
         assert command in commands
@@ -59,6 +60,15 @@ def test_a_run_becomes_a_flow_that_replays(tmp_path, home):
     assert files_holding("-horse", tmp_path, home) == []
     passwords = ("-e", "PASSWORD=correct-horse", "-e", "PASSWORD_2=wrong-horse")
     play(flow, *passwords, device="practice:fresh").all_passed()
+
+
+def test_commands_record_one_flow_after_another(tmp_path, home):
+    quick(home)
+    for app in ("Shop", "Settings"):
+        run("do", "-d", "practice", "launch", app)
+        run("export", "-o", tmp_path / f"{app}.yaml")
+    second = (tmp_path / "Settings.yaml").read_text()
+    assert "Settings" in second and "Shop" not in second
 
 
 def test_a_screens_text_is_never_code(tmp_path, home, site):  # noqa: F811

@@ -114,6 +114,8 @@ def test_a_failure_says_where_and_keeps_the_screen_from_before_the_hook(tmp_path
         cloud="- assertWithAI: {assertion: It is blue, optional: false}",
         unset="- inputText: ${PASSWORD}",
         shown="- launchApp\n- assertNotVisible: Welcome.*",
+        vacuous="- assertNotVisible: ${ERROR}",
+        nan="- assertTrue: 1 == ${2}\n- assertNoRequest: /pay\n- assertTrue: ${parseInt('x')}",
     )
     write(tmp_path, f'{SHOP}\nname: "<b>&\\x01"', markup="- assertTrue: ${1 > 2}")
     report = play(tmp_path, "--output", "out", timeout=1)
@@ -124,6 +126,8 @@ def test_a_failure_says_where_and_keeps_the_screen_from_before_the_hook(tmp_path
     assert "assertWithAI needs Maestro's cloud" in report.failures["cloud"]
     assert "-e PASSWORD=" in report.failures["unset"]
     assert "still matches" in report.failures["shown"]
+    assert "has no value" in report.failures["vacuous"] and "is NaN" in report.failures["nan"]
+    assert "always true" in report.steps["nan"] and "no request at all" in report.steps["nan"]
     assert "is false" in report.failures["<b>&\ufffd"]
     (kept,) = (tmp_path / "out").glob("near-*")
     assert "Welcome back" in (kept / "screen.txt").read_text()
@@ -201,6 +205,25 @@ def test_a_web_flow_runs_in_the_browser_and_asserts_on_requests(tmp_path, home, 
     assert "No request has url /save" in report.failures["twice"]
     assert "A request has url /save: POST" in report.failures["never"]
     assert "addMedia" in report.failures["media"] and "no media" in report.failures["media"]
+
+
+def test_css_is_asked_anew_while_it_is_awaited(tmp_path, home, site):  # noqa: F811
+    need_browser()
+    quick(home)
+    page = site.page(
+        """<div id=list></div><p id=state class=saving>Draft</p>
+        <button onclick="setTimeout(() => state.className = 'saved', 1000)">Save</button>
+        <script>setInterval(() => list.innerHTML = '<p id=busy class=busy>Busy</p>', 300)</script>"""
+    )
+    write(
+        tmp_path,
+        f"url: {page}",
+        redrawn="- launchApp\n- assertVisible: {css: .busy}\n"
+        "- extendedWaitUntil: {notVisible: {css: .busy}, timeout: 1000}",
+        restyled="- launchApp\n- tapOn: Save\n- assertNotVisible: {css: .saving}",
+    )
+    failures = play(tmp_path, device="").failures
+    assert "still matches" in failures["redrawn"] and failures["restyled"] == ""
 
 
 def test_the_manual_lists_every_command():

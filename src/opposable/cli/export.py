@@ -3,8 +3,10 @@ from pathlib import Path
 
 import click
 
+from opposable.cli import options
 from opposable.core.errors import UsageError
 from opposable.core.home import Home, write_atomically
+from opposable.core.records import Outcome
 from opposable.flows.export import draft_run
 from opposable.flows.library import saved_path
 from opposable.flows.marks import Beside, beside_path, write_beside
@@ -32,7 +34,8 @@ def command(run: int | None, output: Path | None, save: str | None, force: bool)
         if path.exists() and not force:
             raise UsageError(f"{path} is already there.", "Add --force to replace it.")
     with closing(Journal(home)) as journal:
-        draft = draft_run(journal, _latest(journal) if run is None else run)
+        about = journal.run(_latest(journal) if run is None else run)
+        draft = draft_run(journal, about.id)
     if not paths:
         click.echo(draft.text, nl=False)
     for path in paths:
@@ -40,6 +43,9 @@ def command(run: int | None, output: Path | None, save: str | None, force: bool)
         write_atomically(path, draft.text.encode(), 0o644)
         write_beside(path, Beside(marks_for(draft.entries, path)))
         click.echo(f"Wrote {path} and {beside_path(path).name}")
+    # Commands share a run, so the next recording would else begin with all of this one.
+    if paths and about.kind == "cli" and about.outcome is Outcome.RUNNING:
+        options.client().end_run(Outcome.OK)
 
 
 def _latest(journal: Journal) -> int:

@@ -34,6 +34,12 @@ class Selector(Struct, frozen=True, omit_defaults=True, rename="camel"):
     handles: tuple[str, ...] = ()  # the nodes that the browser found for `css`
     percent: int = 0  # how much of the element must be on the screen
 
+    @property
+    def uses_css(self) -> bool:
+        beside = (self.below, self.above, self.left_of, self.right_of)
+        inner = (*beside, self.child_of, self.contains_child, *self.contains_descendants)
+        return bool(self.css) or any(one.uses_css for one in inner if one)
+
 
 def literal(text: str) -> str:
     """A pattern for just this text. Unlike `re.escape`, it leaves spaces readable."""

@@ -21,7 +21,7 @@ from opposable.flows.stage import FATAL, Call, Stage
 from opposable.screen.selecting import describe_selector, select, select_node
 
 # Maestro's defaults.
-_ERASED = 50
+ERASED = 50
 _REPEAT_GAP = 0.1
 _SWIPE_SECS = 0.4
 _SCROLL_SECS = 20.0
@@ -160,7 +160,7 @@ def _type(stage: Stage, text: str) -> None:
 
 
 def _erase_text(call: Call) -> None:
-    stage, count = call.stage, call.get("charactersToErase", _ERASED)
+    stage, count = call.stage, call.get("charactersToErase", ERASED)
     focus = Selector(focused=True)
     field = select(stage.observe(), focus)
     if field and field.role in (Role.FIELD, Role.PASSWORD) and 1 < len(field.value or "") <= count:

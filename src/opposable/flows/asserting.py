@@ -13,7 +13,9 @@ from opposable.core.tree import Role
 from opposable.flows.marks import AMOUNT, VARIABLE, lasting
 from opposable.flows.stage import LOOKUP_SECS
 from opposable.flows.writing import selector_data
+from opposable.screen.lines import quote
 from opposable.screen.selecting import text_pattern
+from opposable.screen.words import JOINT
 
 # These show no more than other content.
 _UNREMARKABLE = (Action.SCROLL, Action.SWIPE, Action.STOP, Action.RESET, Action.SET, Action.PINCH)
@@ -25,7 +27,7 @@ def containing(text: str) -> Selector:
     return Selector(text=f".*{literal(text)}.*")
 
 
-def assertions(record: StepRecord, later: set[str]) -> list[Any]:
+def assertions(record: StepRecord, tapped: set[str]) -> list[Any]:
     """What the step said it expected; else the gist of what it brought about. And any total."""
     step = record.step
     assert step
@@ -47,8 +49,8 @@ def assertions(record: StepRecord, later: set[str]) -> list[Any]:
         return []
     if step.action not in _UNREMARKABLE:
         if not (shown or hidden):
-            shown, hidden = _gist(record, toasts, later)
-        shown += [one for one in _amounts(record, later) if one not in shown]
+            shown, hidden = _gist(record, toasts, tapped)
+        shown += [one for one in _opened(record) + _amounts(record, tapped) if one not in shown]
     if step.action is Action.WAIT and (step.timeout or 0) > LOOKUP_SECS:
         ends = [("visible", one) for one in shown] + [("notVisible", one) for one in hidden]
         timeout = round((step.timeout or 0) * 1000)
@@ -59,7 +61,7 @@ def assertions(record: StepRecord, later: set[str]) -> list[Any]:
 
 
 def _gist(
-    record: StepRecord, toasts: list[str], later: set[str]
+    record: StepRecord, toasts: list[str], tapped: set[str]
 ) -> tuple[list[Selector], list[Selector]]:
     traits = record.target
     if traits and traits.checked is not None and traits.selectors:
@@ -69,7 +71,7 @@ def _gist(
     typed = record.step and record.step.action is Action.TYPE
     plain, controls = record.appeared[: record.plain], record.appeared[record.plain :]
     for text in (*plain, *toasts, *([] if typed else controls)):
-        if text not in later and lasting(text):
+        if text not in tapped and lasting(text):
             return [Selector(text=text_pattern(text))], []
     for text in () if typed or record.appeared else record.vanished:
         if lasting(text) and not (traits and traits.role is Role.FIELD):
@@ -77,7 +79,21 @@ def _gist(
     return [], []
 
 
-def _amounts(record: StepRecord, later: set[str]) -> list[Selector]:
+def _opened(record: StepRecord) -> list[Selector]:
+    """An item's name on the page that it opened, which else looks like every other item's page.
+
+    It stood on the list too, so it is not among the texts that appeared.
+    """
+    if not (traits := record.target):
+        return []
+    own = "" if traits.role in (Role.BUTTON, Role.TAB) else traits.text
+    added = record.change.split("\n")
+    names = (own, traits.row.partition(JOINT)[0])
+    told = [name for name in names if lasting(name) and f"+ {quote(name)}" in added]
+    return [Selector(text=text_pattern(name)) for name in told[:1]]
+
+
+def _amounts(record: StepRecord, tapped: set[str]) -> list[Selector]:
     """Totals, or the few sums of money on a screen that is not a price list."""
     texts = record.appeared
     sums = [
@@ -89,7 +105,7 @@ def _amounts(record: StepRecord, later: set[str]) -> list[Selector]:
     chosen = chosen or [text for text, _ in sums if len(sums) <= 2 * _MOST_AMOUNTS]
     return [
         Selector(text=rf"(.*\D)?{literal(AMOUNT.findall(text)[-1])}(?![.,]?\d).*")
-        if text in later
+        if text in tapped
         else Selector(text=text_pattern(text))
         for text in chosen[-_MOST_AMOUNTS:]
     ]

@@ -1,12 +1,13 @@
 """The commands that assert, and the conditions of `when` and `while`."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from opposable.core.errors import NotFound, Unmet, Unsupported
+from opposable.core.errors import NotFound, Unmet, Unsupported, UsageError
 from opposable.core.records import Request
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step
@@ -22,6 +23,7 @@ from opposable.screen.selecting import describe_selector, says, select, sought_t
 _REQUEST_FIELDS = ("method", "url", "status", "body", "response")
 _REQUEST_POLL = 0.1
 _LISTED = 5
+_NONE_SEEN = "The app has reported no request at all: docs/network.md says how it can."
 
 
 def awaited(stage: Stage, selector: Selector, seconds: float) -> tuple[Screen, Element]:
@@ -39,14 +41,11 @@ def holds(call: Call, option: str) -> bool:
         return filled(parts[name], stage.scripts.fill)
 
     def comes_true(selector: Selector, shown: bool) -> bool:
-        return any(
-            shown == (_toasted(stage, selector) or _shows(stage, selector))
-            for _ in stage.tries(stage.patience(optional=True))
-        )
+        return _comes_true(stage, selector, shown, stage.patience(optional=True))
 
     return (
         ("platform" not in parts or part("platform") == stage.platform)
-        and ("true" not in parts or _truthy(computed(stage, parts["true"])))
+        and ("true" not in parts or _truthy(_verdict(stage, parts["true"])))
         and ("visible" not in parts or comes_true(part("visible"), True))
         and ("notVisible" not in parts or comes_true(part("notVisible"), False))
     )
@@ -64,14 +63,31 @@ def _source(written: str | Later) -> str:
     return str(written.parts.text) if isinstance(written, Later) else written
 
 
+def _verdict(stage: Stage, written: str | Later) -> str:
+    """Maestro takes any text for true, so `${a} == ${b}` always is."""
+    source, value = _source(written).strip(), computed(stage, written)
+    whole = source.startswith("${") and source.endswith("}") and len(SCRIPT.findall(source)) < 2
+    if not whole and _truthy(value) and value.lower() != "true":
+        stage.warnings.append("It is text, and so always true. Put all of it in one ${…}.")
+    return value
+
+
 def _truthy(value: str) -> bool:
     with suppress(ValueError):
-        return float(value) != 0
+        return float(value) != 0 and not math.isnan(float(value))
     return value.strip().lower() not in ("", "false", "undefined", "null")
 
 
-def _shows(stage: Stage, selector: Selector) -> bool:
-    return select(stage.observe(), stage.located(selector)) is not None
+def _comes_true(stage: Stage, selector: Selector, shown: bool, seconds: float) -> bool:
+    return any(_shows(stage, selector) is shown for _ in stage.tries(seconds))
+
+
+def _shows(stage: Stage, selector: Selector) -> bool | None:
+    """None if the page replaced what `css` found while it was being read."""
+    located = stage.located(selector)
+    if _toasted(stage, selector) or select(stage.observe(), located):
+        return True
+    return False if stage.located(selector) == located else None
 
 
 def _toasted(stage: Stage, selector: Selector) -> bool:
@@ -87,27 +103,35 @@ def _nearest(screen: Screen, selector: Selector) -> str:
 
 def _wait(call: Call, present: str = "", absent: str = "") -> None:
     stage, timeout = call.stage, call.timeout
-    if present in call and not _toasted(stage, selector := call.selector(present)):
+    if present in call and not _toasted(stage, selector := call[present]):
         try:
-            stage.send(Step(Action.WAIT, present=selector, timeout=timeout))
+            _expect(stage, selector, True, timeout)
         except Unmet as unmet:
             raise Unmet(unmet.cause, _nearest(stage.observe(), selector)) from None
     if absent in call:
+        selector, filled_in = call[absent], isinstance(call.command.options[absent], Later)
+        if filled_in and "undefined" in (selector.text, selector.id):
+            raise UsageError("Its variable has no value.", "Give it with -e NAME=….")
         try:
-            stage.send(Step(Action.WAIT, absent=stage.located(call[absent]), timeout=timeout))
+            _expect(stage, selector, False, timeout)
         except Unmet as unmet:
             raise Unmet(unmet.cause, f"Waited {timeout:.3g} s.") from None
 
 
+def _expect(stage: Stage, selector: Selector, shown: bool, seconds: float) -> None:
+    """The device can't wait for `css`: it would know only the nodes that matched at first."""
+    if not selector.uses_css:
+        present, absent = (selector, None) if shown else (None, selector)
+        stage.send(Step(Action.WAIT, present=present, absent=absent, timeout=seconds))
+    elif not _comes_true(stage, selector, shown, seconds):
+        matches = "Nothing matches" if shown else "Something still matches"
+        raise Unmet(f"{matches} {describe_selector(selector)}.")
+
+
 def _assert_true(call: Call) -> None:
     source = _source(call.command.options["condition"])
-    value = computed(call.stage, source)
-    if not _truthy(value):
+    if not _truthy(value := _verdict(call.stage, source)):
         raise Unmet(f"{source.strip()} is {value or 'empty'}.")
-    if (SCRIPT.search(source) and not source.strip().endswith("}")) or len(
-        SCRIPT.findall(source)
-    ) > 1:
-        call.stage.warnings.append("It is text, and so always true. Put all of it in one ${…}.")
 
 
 def _assert_theme(call: Call) -> None:
@@ -126,18 +150,17 @@ def _assert_request(call: Call) -> None:
             stage.claimed.add(number)
             return
     latest = "; ".join(map(_line, list(made.values())[-_LISTED:]))
-    cure = (
-        f"The latest: {latest}" if made else "None was seen: docs/network.md says how to send them."
-    )
-    raise Unmet(f"No request has {_said(wanted)}.", cure)
+    raise Unmet(f"No request has {_said(wanted)}.", f"The latest: {latest}" if made else _NONE_SEEN)
 
 
 def _assert_no_request(call: Call) -> None:
-    wanted = _wanted(call)
-    for _ in call.stage.tries(call.get("timeout", 0), _REQUEST_POLL):
-        for request in _requests(call.stage).values():
+    stage, wanted = call.stage, _wanted(call)
+    for _ in stage.tries(call.get("timeout", 0), _REQUEST_POLL):
+        for request in (made := _requests(stage)).values():
             if _fits(request, wanted):
                 raise Unmet(f"A request has {_said(wanted)}: {_line(request)}")
+    if not made and stage.platform != "web":  # an app that reports nothing would always pass
+        stage.warnings.append(_NONE_SEEN)
 
 
 def _wanted(call: Call) -> dict[str, str]:

@@ -128,6 +128,21 @@ RANDOM = ("Email", "PersonName", "CityName", "CountryName", "ColorName")
 # What `action: NAME` may stand for.
 PLAIN = ("back", "hideKeyboard", "scroll", "clearKeychain", "pasteText")
 CLOUD = ("assertNoDefectsWithAI", "assertWithAI", "extractTextWithAI")
+_UNTAPPED = ("repeat", "delay", "retryTapIfNoChange")
+# Options that are read and then not used, each with why. An empty name stands for any command.
+IDLE = {
+    ("", "waitToSettleTimeoutMs"): "every step waits until the screen is still",
+    ("", "waitUntilVisible"): "a covered element is always awaited",
+    ("scrollUntilVisible", "speed"): "no scroll goes further than one screen",
+    **{("openLink", name): "the device chooses the app" for name in ("browser", "autoVerify")},
+    **{("longPressOn", name): "it presses once" for name in _UNTAPPED[:2]},
+    ("doubleTapOn", "repeat"): "it taps twice",
+    **{
+        (command, name): "it does not tap"
+        for command in ("assertVisible", "assertNotVisible", "copyTextFrom")
+        for name in _UNTAPPED
+    },
+}
 
 _AIMED = Form({**SELECTOR, **TAP, "timeout": k.seconds}, "text", aims=True)
 _APP = Form({"appId": k.text}, "appId")

@@ -39,6 +39,11 @@ _WEIGHTY = (
     {"all", "everything"},
     {"off", "disable"},
 )
+# A tap that spends or sends can't be taken back, so a place alone never speaks for one.
+_COMMITTING = re.compile(
+    r"\b(?:(buy|pay|purchase|order|check ?out|book|subscribe|upgrade|donate|transfer)"
+    r"|send|post|publish|share|invite|call)\b"
+)
 _LEAVING = re.compile(r"(sign|log) ?out")
 
 
@@ -93,7 +98,9 @@ def candidates(screen: Screen, mark: Mark, by_place: bool) -> list[Element]:
             yield [one for one in new if was.id and one.node.id == was.id]
             yield [one for one in new if _reworded(label, folded(one.label))]
             if by_place:
-                yield [one for one in new if one.node.kind == was.kind and _near(screen, one, mark)]
+                there = [one for one in new if one.node.kind == was.kind]
+                there = [one for one in there if _commits(folded(one.label)) <= _commits(label)]
+                yield [one for one in there if _near(screen, one, mark)]
 
     return next(filter(None, groups()), [])
 
@@ -132,6 +139,10 @@ def _at_odds(old: str, new: str) -> bool:
         or any(bool(ours & words) != bool(theirs & words) for words in _WEIGHTY)
         or any({f"un{word}", f"de{word}", f"dis{word}"} & (ours | theirs) for word in ours ^ theirs)
     )
+
+
+def _commits(label: str) -> set[str]:
+    return {"spends" if found[1] else found[0] for found in _COMMITTING.finditer(label)}
 
 
 def _same_screen(screen: Screen, mark: Mark, others: set[str]) -> bool:

@@ -15,6 +15,7 @@ from opposable.flows.source import FlowError, Item, read_documents, read_text, s
 MAX_NESTING = 32  # flows that run flows
 _HEADER = ("appId", "url", "name", "tags", "env", "onFlowStart", "onFlowComplete", "properties")
 _OUTLINE = "A flow is `appId: com.example.app` (or `url: …`), then `---`, then `- launchApp`."
+_SAMPLES = ("example", "sample", "template")
 _SELECTORS = ("element", "from", "visible", "notVisible")
 
 
@@ -46,15 +47,23 @@ class Flow(Struct, frozen=True):
 class Parser:
     """Reads each file once. With `folder`, a flow may lead to no file outside it.
 
-    When only `checking`, NAME.example.js stands in for a NAME.js that each developer makes.
+    When only `checking`, a sample stands in for a file that each developer makes from it.
     """
 
     def __init__(self, folder: Path | None = None, checking: bool = False) -> None:
         self._checking = checking
-        self.warnings: list[str] = []
+        self._warnings: dict[str, list[str]] = {}  # each with its places
         self.flows: dict[Path, Flow] = {}
         self._folder = folder
         self._open: list[Path] = []
+
+    def take_warnings(self) -> list[str]:
+        """Since the last call. What a suite does in many places is said once."""
+        taken, self._warnings = self._warnings, {}
+        return [
+            f"{first}{f' and {len(rest)} more' * bool(rest)}: {text}"
+            for text, (first, *rest) in taken.items()
+        ]
 
     def flow(self, path: Path) -> Flow:
         path = Path(os.path.abspath(path))
@@ -83,16 +92,14 @@ class Parser:
         if not isinstance(top.value, dict):
             raise top.fault("The flow has no header.", _OUTLINE)
         header = {name: one for name, one in top.value.items() if one.value is not None}
-        misspelt = [
-            (n, hint) for n in header if n not in _HEADER and (hint := k.suggestion(n, _HEADER))
-        ]
+        strays = {name: k.suggestion(name, _HEADER) for name in header if name not in _HEADER}
         if not (target := header.get("url") or header.get("appId")):
-            hints = [f"{hint[:-1]}, not {name}?" for name, hint in misspelt]
+            hints = [f"{hint[:-1]}, not {name}?" for name, hint in strays.items() if hint]
             raise top.fault("The header names no app.", next(iter(hints), _OUTLINE))
         if len(documents) < 2:
             raise top.fault("No commands follow the header.", _OUTLINE)
-        for name, hint in misspelt:
-            self._warn(header[name], f"{name} has no effect. {hint}")
+        for name, hint in strays.items():
+            self._warn(header[name], f"{name} has no effect. {hint}".strip())
         for extra in documents[2:]:
             self._warn(extra, "What follows a second --- is not run.")
         app = k.text(target)
@@ -140,6 +147,10 @@ class Parser:
             for option, kind in (("optional", k.flag), ("point", k.spot)):
                 if isinstance(inner, dict) and option in inner:
                     options[option] = options.get(option) or kind(inner[option])
+        for option, one in written.items():
+            why = grammar.IDLE.get((name, option)) or grammar.IDLE.get(("", option))
+            if why and options[option] is not False:
+                self._warn(one, f"{option} has no effect: {why}.")
         if name in grammar.CLOUD:
             self._warn(value, f"{name} needs Maestro's cloud, so that step will not pass.")
         if form.aims and "timeout" in written:
@@ -166,11 +177,12 @@ class Parser:
     def _file(self, item: Item) -> Path:
         name = k.raw(item)
         path = Path(os.path.abspath(item.path.parent / name))
-        sample = path.parent / f"{path.stem}.example{path.suffix}"
-        if self._checking and not os.path.isfile(path) and os.path.isfile(sample):
-            self._warn(item, f"Make {name} from {sample.name} before a run.")
-            return sample
         if not os.path.isfile(path):
+            if sample := _sample_of(path):
+                if not self._checking:
+                    raise item.fault(f"There is no file {name}.", f"Make it from {sample.name}.")
+                self._warn(item, f"It won't run until you make {path.name} from {sample.name}.")
+                return sample
             beside = os.listdir(path.parent) if os.path.isdir(path.parent) else ()
             cure = k.suggestion(path.name, beside) or "Paths start from this flow's own folder."
             cure = "A file's name can't hold ${…}." if "${" in name else cure
@@ -180,7 +192,14 @@ class Parser:
         return path
 
     def _warn(self, item: Item, text: str) -> None:
-        self.warnings.append(f"{item.place}: {text}")
+        self._warnings.setdefault(text, []).append(item.place)
+
+
+def _sample_of(path: Path) -> Path | None:
+    """As projects name them: account.example.js, or account.js.example."""
+    names = [f"{path.stem}.{word}{path.suffix}" for word in _SAMPLES]
+    names += [f"{path.name}.{word}" for word in _SAMPLES]
+    return next(filter(os.path.isfile, (path.parent / name for name in names)), None)
 
 
 def _named(item: Item) -> tuple[str, Item]:

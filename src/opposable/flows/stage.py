@@ -179,6 +179,8 @@ class Stage:
 
     def located(self, selector: Selector, seconds: float = 0) -> Selector:
         """With the browser's answer to each `css` in it, awaited for `seconds`."""
+        if not selector.uses_css:
+            return selector
         changes: dict[str, Any] = {}
         for name in selector.__struct_fields__:
             if isinstance(inner := getattr(selector, name), Selector):
@@ -189,7 +191,7 @@ class Stage:
             changes["handles"] = tuple(self.client.state("css", selector.css or "", self.device))
             if changes["handles"]:
                 break
-        return replace(selector, **changes) if changes else selector
+        return replace(selector, **changes)
 
 
 class Call:

@@ -13,7 +13,7 @@ from opposable.core.records import StepRecord, Traits
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role
-from opposable.flows.acts import OPPOSITE
+from opposable.flows.acts import ERASED, OPPOSITE
 from opposable.flows.asserting import assertions, containing
 from opposable.flows.grammar import KEYS, ORIENTATIONS
 from opposable.flows.kinds import escaped
@@ -24,7 +24,6 @@ HOME_SCREEN = re.compile(r"launcher|springboard|\.home$|^about:|^$", re.I)
 _TAPS = {Action.TAP: "tapOn", Action.DOUBLE_TAP: "doubleTapOn", Action.LONG_PRESS: "longPressOn"}
 _KEY_NAMES = {ours: theirs for theirs, ours in KEYS.items() if not theirs.startswith("Remote")}
 _PERMISSION = re.compile(r"\ballow\b|\bdeny\b|while using|only this time", re.I)
-_ERASED = 50
 
 
 def launch_command(records: Sequence[StepRecord], options: dict[str, Any]) -> Any:
@@ -45,12 +44,12 @@ class Transcript:
         records = self._records
         entries: list[Entry] = []
         # These are checked by being tapped, where a rewording can be mended.
-        later = {
+        tapped = {
             text for one in records if one.target for text in (one.target.text, one.target.label)
         }
         for place, record in enumerate(records):
             made = self._actions(record, place)
-            made += map(Entry, assertions(record, later))
+            made += map(Entry, assertions(record, tapped))
             if made != entries[-1:] or not any("scrollUntil" in str(one.command) for one in made):
                 entries += made
         return entries
@@ -80,7 +79,7 @@ class Transcript:
             mark = mark and replace(mark, appeared=(), vanished=())
             entries.append(Entry({"tapOn": _aim(record, {})}, mark))
             if held := record.target and record.target.filled:
-                entries.append(Entry({"eraseText": held} if held > _ERASED else "eraseText"))
+                entries.append(Entry({"eraseText": held} if held > ERASED else "eraseText"))
         text = self._text(record, step)
         return entries + [Entry({"inputText": text})] * bool(text)
 

@@ -15,10 +15,8 @@ from opposable.flows.proofing import syntax_faults
 from opposable.flows.source import FlowError, Item, read_documents, shown
 
 SUFFIXES = (".yaml", ".yml")
-_KEYS = {
-    *("flows", "includeTags", "excludeTags", "executionOrder", "testOutputDir"),
-    *("platform", "notifications", "baselineBranch", "disableRetries"),  # for Maestro's cloud
-}
+_USED = ("flows", "includeTags", "excludeTags", "executionOrder", "testOutputDir")
+_KEYS = {*_USED, "platform", "notifications", "baselineBranch", "disableRetries"}
 _GLOB = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", ",": "|"}
 
 
@@ -56,10 +54,7 @@ class Plan(Struct):
 
 
 def read_workspace(path: Path | None) -> Workspace:
-    documents = [one for one in read_documents(path) if one.value is not None] if path else []
-    if not documents:
-        return Workspace()
-    top = _given(documents[0])
+    top = _settings(path)
     order = _given(top["executionOrder"]) if "executionOrder" in top else {}
 
     def names(item: Item | None) -> tuple[str, ...]:
@@ -93,7 +88,9 @@ def plan(
     for path in (Path(os.path.abspath(one)) for one in paths):
         if not path.exists():
             raise UsageError(f"There is no file or folder {shown(path)}.", "Check the path.")
-        workspace = read_workspace(config or (config_in(path) if path.is_dir() else None))
+        settings = config or (config_in(path) if path.is_dir() else None)
+        workspace = read_workspace(settings)
+        made.notes += [note for note in _unused(settings) if note not in made.notes]
         files = [path]
         if path.is_dir():
             found = _yaml_files(path)
@@ -113,7 +110,8 @@ def plan(
         if left := len(flows) - len(tagged):
             made.notes.append(f"{left} left out by their tags.")
         _arrange(made, tagged, workspace)
-    made.notes += parser.warnings + (syntax_faults(parser.flows.values()) if checking else [])
+    made.notes += parser.take_warnings()
+    made.notes += syntax_faults(parser.flows.values()) if checking else []
     if unused := sorted(set(passed_over) - seen - parser.flows.keys()):
         made.notes.append(
             f"{len(unused)} left out, like {shown(unused[0])}: a folder's flows are those at its "
@@ -151,6 +149,19 @@ def _is_config(path: Path) -> bool:
     except (FlowError, ValueError):
         return False
     return not rest and isinstance(top.value, dict) and top.value.keys() <= _KEYS
+
+
+def _settings(path: Path | None) -> dict[str, Item]:
+    documents = [one for one in read_documents(path) if one.value is not None] if path else []
+    return _given(documents[0]) if documents else {}
+
+
+def _unused(path: Path | None) -> list[str]:
+    return [
+        f"{item.place}: {name} has no effect. {k.suggestion(name, _USED)}".strip()
+        for name, item in _settings(path).items()
+        if name not in _USED
+    ]
 
 
 def _given(item: Item) -> dict[str, Item]:
