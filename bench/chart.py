@@ -4,7 +4,7 @@ import math
 from html import escape
 
 LABELS, BARS, MARGIN, ROW, TOP = 450, 400, 50, 22, 58
-LEAST, MOST = 1 / 32, 4  # the ends of the axis, which is logarithmic
+LEAST, MOST = 1 / 32, 12  # the ends of the axis, which is logarithmic
 COLOURS = {"met": "#1a7f64", "missed": "#c9701a"}
 
 
@@ -15,7 +15,7 @@ def chart(figures):
         _text(12, 22, "Opposable's time or tokens over the peer's", 'font-weight="bold"'),
         _text(LABELS, 22, "Left of 1x is better. The mark is the goal: green met, orange missed."),
     ]
-    for ratio in (1 / 16, 1 / 4, 1 / 2, 1, 2, 4):
+    for ratio in (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8):
         x, colour = _x(ratio), "#333" if ratio == 1 else "#ddd"
         shapes.append(f'<path d="M{x} {TOP - 6}V{height - 12}" stroke="{colour}"/>')
         shapes.append(_text(x, TOP - 12, f"{ratio:.2g}x", 'text-anchor="middle"'))

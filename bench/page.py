@@ -17,6 +17,7 @@ from bench.peers.install import PACKAGES
 from tests.needs import ROOT, TOOLS
 
 RESULTS = TOOLS / "bench"
+LONGEST = 30  # lines
 BUSY = 25  # per cent of the processor, above which a part's times are said to be inflated
 
 
@@ -64,9 +65,19 @@ def _section(name, result):
     if result.status:
         words += " **A check failed in this run.**"
     rows = [Figure(**fields).cells for fields in result.figures]
-    body = _table(rows) if rows else f"```\n{result.output.rstrip()}\n```"
+    body = _table(rows) if rows else _printout(result.output.rstrip())
     prose = textwrap.fill(words, 100, break_on_hyphens=False)
     return f"## {part.title}\n\n{prose}\n\n{body}"
+
+
+def _printout(output):
+    """A long one ends in its totals, and the rest is folded away."""
+    lines = output.splitlines()
+    if len(lines) <= LONGEST:
+        return f"```\n{output}\n```"
+    folded = f"<details><summary>Every row</summary>\n\n```\n{output}\n```\n\n</details>"
+    totals = [f"- {line}" for line in lines[-2:] if " of " in line]
+    return "\n".join([*totals, "", folded]).lstrip()
 
 
 def _table(rows):

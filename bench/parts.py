@@ -98,6 +98,9 @@ PARTS = {
     "vision": Part(
         "vision", "Reading pixels", "Drawn scenes, and the corpus's screenshots.", usual=False
     ),
+    "shipping": Part(
+        "shipping", "The downloadable file", "It needs `make binary` first.", usual=False
+    ),
     "dashboard": Part(
         "dashboard", "The dashboard", "In Chromium, with 1,000 runs stored.", usual=False
     ),

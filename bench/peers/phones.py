@@ -62,6 +62,7 @@ class AndroidMcp(_OnPhone):
     """It has no batches. Its listing holds only controls, so it waits for any other text."""
 
     name = "android-mcp"
+    waits = True
 
     def start(self):
         program = installed("android-mcp") / "bin/android-mcp"
@@ -83,9 +84,14 @@ class AndroidMcp(_OnPhone):
                 self.call("Press", button=move.value)
             elif move.verb == "scroll":
                 self.call("Swipe", x1=540, y1=2100, x2=540, y2=600)
-        if not isinstance(turn.sees, str) or turn.moves[0].verb == "scroll":
+        if not (self.waits and isinstance(turn.sees, str)) or turn.moves[0].verb == "scroll":
             return self.look()
         found = self.call("WaitForElement", text=turn.sees)
         if "not found" in found:
             raise Failed(found)
         return found if last else f"{found}\n{self.look()}"
+
+
+class HastyAndroidMcp(AndroidMcp):
+    name = "android-mcp, no WaitForElement"
+    waits = False

@@ -7,7 +7,7 @@ from functools import partial
 
 from bench.figure import Figure, report
 from bench.peers.ours import OnAndroid
-from bench.peers.phones import AndroidMcp, MobileMcp
+from bench.peers.phones import AndroidMcp, HastyAndroidMcp, MobileMcp
 from bench.peers.player import Move, Turn, fill, tap
 from bench.versus.contest import Contest, Task
 from opposable.practice.android.device import Android
@@ -18,13 +18,13 @@ from opposable.practice.settings import Settings
 PUBLISHED = {"jar_dump": 0.1, "stock_dump": 2.2}
 ESTIMATED = {"screenshot": 0.3, "input": 0.05}  # nobody has published these
 THERE_AND_BACK = (
-    ("account", Turn(tap("Account"), sees=re.compile("Delivery notes"))),
-    ("catalogue", Turn(tap("Navigate up"), sees=re.compile("Blue mug"))),
+    ("account", Turn(tap("Account"), sees="Delivery notes")),
+    ("catalogue", Turn(tap("Navigate up"), sees="Blue mug")),
 )
 # The work, the phone's settings, the rounds, the peers and the goal
 RACES = (
-    ("fast path, 2 ms link", {"link": 0.002}, 10, (AndroidMcp, MobileMcp), 0.5),
-    ("fast path, 30 ms link", {"link": 0.03}, 10, (AndroidMcp,), 0.5),
+    ("fast path, 2 ms link", {"link": 0.002}, 6, (AndroidMcp, HastyAndroidMcp, MobileMcp), 0.5),
+    ("fast path, 30 ms link", {"link": 0.03}, 6, (AndroidMcp, HastyAndroidMcp), 0.5),
     ("stock path, 2 ms link", {"link": 0.002, "path": "stock"}, 3, (MobileMcp,), 1),
     ("stock path, 30 ms link", {"link": 0.03, "path": "stock"}, 3, (MobileMcp,), 1),
     ("stock path, 300 ms screenshot", {"path": "stock", **ESTIMATED}, 3, (MobileMcp,), 1),
