@@ -2,6 +2,7 @@ import opposable
 from tests.doors import run
 from tests.flows.suites import GUEST, play, quick, write
 from tests.model import do, scripted, tap
+from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.site import need_browser, site  # noqa: F401
 
 PAGE = """<h1>Basket</h1>

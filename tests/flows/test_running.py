@@ -8,6 +8,7 @@ from opposable.flows.grammar import FORMS
 from tests.doors import run
 from tests.flows.suites import GUEST, SHOP, files_holding, play, quick, write
 from tests.phones import SERIAL, attached, practice_phone
+from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.site import need_browser, site  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
@@ -133,7 +134,7 @@ def test_a_failure_says_where_and_keeps_the_screen_from_before_the_hook(tmp_path
     assert "Welcome back" in (kept / "screen.txt").read_text()
     assert "logs:" in (kept / "log.txt").read_text()
     assert Image.open(kept / "screen.jpg").height > 100
-    runs = json.loads(run("runs", "--json").stdout)
+    runs = json.loads(run("runs", "--json").stdout)[: len(report.failures)]
     assert {(one["kind"], one["outcome"]) for one in runs} == {("flow", "failed")}
 
 
@@ -213,7 +214,7 @@ def test_css_is_asked_anew_while_it_is_awaited(tmp_path, home, site):  # noqa: F
     page = site.page(
         """<div id=list></div><p id=state class=saving>Draft</p>
         <button onclick="setTimeout(() => state.className = 'saved', 1000)">Save</button>
-        <script>setInterval(() => list.innerHTML = '<p id=busy class=busy>Busy</p>', 300)</script>"""
+        <script>setInterval(() => list.innerHTML = '<p id=b class=busy>Busy</p>', 300)</script>"""
     )
     write(
         tmp_path,

@@ -2,6 +2,7 @@ import psutil
 
 from tests.doors import COMMAND, eventually
 from tests.flows.suites import play, quick, write
+from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.site import site  # noqa: F401
 
 

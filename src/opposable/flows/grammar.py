@@ -133,7 +133,7 @@ _UNTAPPED = ("repeat", "delay", "retryTapIfNoChange")
 IDLE = {
     ("", "waitToSettleTimeoutMs"): "every step waits until the screen is still",
     ("", "waitUntilVisible"): "a covered element is always awaited",
-    ("scrollUntilVisible", "speed"): "no scroll goes further than one screen",
+    ("scrollUntilVisible", "speed"): "each scroll waits until the screen is still",
     **{("openLink", name): "the device chooses the app" for name in ("browser", "autoVerify")},
     **{("longPressOn", name): "it presses once" for name in _UNTAPPED[:2]},
     ("doubleTapOn", "repeat"): "it taps twice",
