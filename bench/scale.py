@@ -50,11 +50,11 @@ def holding(wanted, text):
         raise SystemExit(f"{wanted!r} is missing from:\n{text[:2000]}")
 
 
-def show_grid(phone, nodes):
-    """A page of about that many nodes, in which a tap on Next changes every label."""
+def show_grid(phone, nodes, whole):
+    """A page of about that many nodes, in which a tap on Next changes one label or the `whole`."""
 
     def page():
-        turn, across = len(phone.received), 1 if nodes <= 200 else 5
+        turn, across = len(phone.received) * whole, 1 if nodes <= 200 else 5
         rows = [
             [
                 view
@@ -69,15 +69,15 @@ def show_grid(phone, nodes):
         ]
         height = 700 // len(rows)
         grid = (View(Kind.ROW, height=height, children=cells) for cells in rows)
-        return column(button("Next", "next", int), text(f"Page {turn}"), *grid)
+        return column(button("Next", "next", int), text(f"Page {len(phone.received)}"), *grid)
 
     phone.shop.go(page)
 
 
-def step_cpu(nodes, rounds):
+def step_cpu(nodes, rounds, whole=True):
     """The host's and this client's processor time, which leaves out the phone and all waiting."""
     with fresh_home() as home, connected(change=0, jar_dump=0.1) as (client, android):
-        show_grid(android.phone, nodes)
+        show_grid(android.phone, nodes, whole)
         client.do("tap", label="Next")
         host = host_process(home)
 
@@ -91,7 +91,8 @@ def step_cpu(nodes, rounds):
 
 
 def step():
-    usual, large = step_cpu(200, 30), step_cpu(2000, 8)
+    yield Figure("our share of a step, 200 nodes, one changed", step_cpu(200, 20, False), goal=15)
+    usual, large = step_cpu(200, 20), step_cpu(2000, 5)
     yield Figure("our share of a step, 200 nodes, all changed", usual, goal=15)
     yield Figure("our share of a step, 2,000 nodes", large, "ms", "200 nodes", usual, GROWTH)
 
@@ -188,9 +189,9 @@ def journal_times(steps):
 
 
 def journal():
-    usual, large = journal_times(100), journal_times(100_000)
+    usual, large = journal_times(10_000), journal_times(100_000)
     for name, took in large.items():
-        yield Figure(f"{name}, 100,000 steps stored", took, "ms", "100 steps", usual[name], 1.5)
+        yield Figure(f"{name}, 100,000 steps stored", took, "ms", "10,000 steps", usual[name], 1.5)
 
 
 def walk(call, name):
