@@ -2,6 +2,16 @@
 
 import pytest
 
+from opposable.core.config import Config, Deny
+from opposable.core.context import Context
+from opposable.core.errors import Refused
+from opposable.core.geometry import Size
+from opposable.core.steps import Action, Step
+from opposable.core.tree import Tree
+from opposable.device.gestures import Plan
+from opposable.device.guard import guard
+from opposable.screen.element import Screen
+
 FORM = """<input aria-label=User><input aria-label=Password type=password id=p>
 <button onclick="this.after(' Sent ' + p.value)">Show</button>"""
 
@@ -47,8 +57,21 @@ def test_the_deny_list_holds_by_label_point_and_key(page, label):
     (button,) = page.look().screen.elements
     for step in ({"label": label}, {"element": button.number}, {"at": button.point}):
         assert "by hand" in page.do("tap", **step)
-    assert "by hand" in page.do("press", value="enter")
+    for key in ("enter", "Enter ", "ctrl + return", " "):
+        assert "by hand" in page.do("press", value=key)
     assert "Ruined" not in page.look()
+
+
+@pytest.mark.parametrize("name", ["clipboard", "Clipboard", "     clipboard "])
+def test_a_denied_command_is_not_made_ready_to_paste_on_the_desktop(name):
+    def plan(text):
+        step = Step(Action.SET, value=f"{name}={text}")
+        context = Context(Config(deny=Deny(commands=("launch-rockets",))), {}, "")
+        return Plan(step, Screen(Tree((), Size(800, 600)), ()), context)
+
+    guard(plan("ls"), private=True)
+    with pytest.raises(Refused, match="deny list"):
+        guard(plan("launch-rockets"), private=True)
 
 
 def test_an_upload_stays_inside_the_working_folder(page):

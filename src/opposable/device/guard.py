@@ -8,12 +8,14 @@ from opposable.device.gestures import Plan
 from opposable.safety import deny
 from opposable.safety.commands import check_command
 from opposable.screen.element import Element
+from opposable.transports.keys import parse_chord
+from opposable.transports.settings import parse_setting
 
 _TERMINAL = re.compile(r"term|konsole|console|shell|\bcmd\b|alacritty|kitty|ghostty|ssh", re.I)
 _NAMES_AN_APP = (Action.LAUNCH, Action.STOP, Action.RESET)
 _ACTIVATES = (Action.TAP, Action.DOUBLE_TAP, Action.LONG_PRESS, Action.SELECT, Action.SWIPE)
 _LEAVES = ("back", "home", "recents", "escape", "alt+tab")
-_CONFIRMS = re.compile(r"(.*\+)?(enter|return|space| |dpad.?center|keycode_\w+)", re.I)
+_CONFIRMS = re.compile(r"enter|space|dpad_center|keycode_\w+")
 
 
 def guard(plan: Plan, private: bool) -> None:
@@ -27,13 +29,22 @@ def guard(plan: Plan, private: bool) -> None:
         deny.check_url(plan.value, rules)
     elif action is not Action.WAIT and not (action is Action.PRESS and plan.value in _LEAVES):
         deny.check_app(app, rules)
-    entered = action is Action.TYPE or (action is Action.SET and "clipboard" in plan.value[:12])
-    if entered and (private or _TERMINAL.search(f"{app.id} {app.name}")):
-        check_command(plan.value if action is Action.TYPE else plan.value.partition("=")[2], rules)
+    if (entered := _entered(plan)) and (private or _TERMINAL.search(f"{app.id} {app.name}")):
+        check_command(entered, rules)
     labels = [text for element in _activated(plan) for text in (element.label, *element.texts[:1])]
-    for label in labels + [plan.value] * (action is Action.SELECT):
+    if action is Action.SELECT:
+        labels.append(plan.value)
+    for label in labels:
         words = (text for element in plan.screen.elements for text in element.texts)
         deny.check_label(label, [app.title, *words], rules)
+
+
+def _entered(plan: Plan) -> str:
+    """What is typed, or is made ready to paste."""
+    if plan.step.action is Action.SET:
+        name, value = parse_setting(plan.value)
+        return value if name == "clipboard" else ""
+    return plan.value if plan.step.action is Action.TYPE else ""
 
 
 def _activated(plan: Plan) -> list[Element]:
@@ -41,6 +52,7 @@ def _activated(plan: Plan) -> list[Element]:
     if plan.target:
         touches = action in _ACTIVATES or action in (Action.TYPE, Action.DRAG, Action.UPLOAD)
         return [plan.target.element] if touches and plan.target.element else []
-    if (action is Action.PRESS and _CONFIRMS.fullmatch(plan.value)) or action is Action.TYPE:
+    confirms = action is Action.PRESS and _CONFIRMS.fullmatch(parse_chord(plan.value).key)
+    if confirms or action is Action.TYPE:
         return [element for element in plan.screen.elements if "focused" in element.states]
     return []
