@@ -13,7 +13,7 @@ import openai
 from opposable.agent.console import Console
 from opposable.agent.endings import Ended, TooLong
 from opposable.agent.reply import Reply
-from opposable.agent.settings import LOCAL
+from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.config import Model
 from opposable.core.masking import Masker, mask_credentials
 from opposable.tools.clipping import headline
@@ -45,7 +45,7 @@ class Endpoint:
     def __init__(self, model: Model, masker: Masker) -> None:
         self.sees = model.vision  # None until it turns an image down
         self._model, self._masker = model, masker
-        local = urlsplit(model.base_url).hostname in LOCAL
+        local = urlsplit(model.base_url).hostname in LOOPBACK_HOSTS
         self._alternates = False
         # The SDK's own retries would miss a stream that drops, and repeat a hang in silence.
         self._client = openai.AsyncOpenAI(
@@ -53,7 +53,6 @@ class Endpoint:
             api_key=model.api_key or "none",
             timeout=openai.Timeout(None, connect=10),
             max_retries=0,
-            # A proxy can't reach this computer's model, and should not be shown its prompts.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not local),
         )
         self._extras: dict[str, Any] = {"stream_options": {"include_usage": True}}

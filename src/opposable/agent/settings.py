@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
+from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.config import Model, config_path, unset_variable
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
@@ -24,7 +25,6 @@ _FIRST = {
     },
     "mcpServers": {},
 }
-LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
 def write_first_config() -> Path | None:
@@ -57,7 +57,7 @@ def choose_model(context: Context, role: str) -> Model:
         host = address.hostname if address.scheme in ("http", "https") and address.port != 0 else ""
     except ValueError:
         host = ""
-    if host in LOCAL and unset_variable(model.api_key):
+    if host in LOOPBACK_HOSTS and unset_variable(model.api_key):
         model = replace(model, api_key="")
     variable = unset_variable(f"{model.model_name} {model.base_url} {model.api_key}")
     problems = (

@@ -8,6 +8,7 @@ import pytest
 from opposable.core.home import Home
 from opposable.safety.stop import is_stopped, stop
 from tests.doors import COMMAND, configure, eventually, run
+from tests.phones import free_port
 from tests.sharing import one_host, shared_home  # noqa: F401
 from tests.tools.calling import calling
 from tests.tools.gateway.servers import TOKEN, over_http, stub
@@ -142,6 +143,17 @@ def test_streamable_http_and_sse_with_headers_and_across_a_restart(home, tmp_pat
         with over_http(*words, port=url.rpartition(":")[2]):
             tools.idle()
             assert [tools(f"{way}_s_echo").text for way in ("http", "sse")] == ["echo {}"] * 2
+
+
+def test_a_local_server_is_not_reached_through_a_proxy(home, monkeypatch):
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    with over_http() as url:
+        servers = {way: {"url": f"{url}/{way}", "headers": headers} for way in ("mcp", "sse")}
+        configure(home, mcpServers=servers)
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+        monkeypatch.setenv("no_proxy", "")
+        with calling() as tools:
+            assert {"mcp_look", "sse_look"} <= set(tools.outside), tools.reports
 
 
 def test_a_gateway_that_lists_itself_does_not_multiply(home):

@@ -15,6 +15,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.config import McpServer, unset_variable
 from opposable.core.context import CHILD_MARK, Context
 from opposable.core.errors import OpposableError, UsageError
@@ -87,16 +88,22 @@ class Dialler:
             if response.is_error and response.request.method == "POST":
                 self._refusal = f"HTTP {response.status_code} {response.reason_phrase}"
 
-        http = httpx2.AsyncClient(
-            headers=self._entry.headers,
-            timeout=httpx2.Timeout(30, read=_IDLE_SECS),
-            event_hooks={"response": [note]},
-        )
+        http = self._client(self._entry.headers, httpx2.Timeout(30, read=_IDLE_SECS))
+        http.event_hooks["response"].append(note)
         async with http, streamable_http_client(self._entry.url, http_client=http) as streams:
             yield streams
 
     def _sse(self) -> Any:
-        return sse_client(self._entry.url, self._entry.headers, 30, _IDLE_SECS)
+        return sse_client(self._entry.url, self._entry.headers, 30, _IDLE_SECS, self._client)
+
+    def _client(
+        self,
+        headers: dict[str, str] | None = None,
+        timeout: httpx2.Timeout | None = None,
+        auth: httpx2.Auth | None = None,
+    ) -> httpx2.AsyncClient:
+        local = urlsplit(self._entry.url).hostname in LOOPBACK_HOSTS
+        return httpx2.AsyncClient(headers=headers, timeout=timeout, auth=auth, trust_env=not local)
 
 
 @asynccontextmanager

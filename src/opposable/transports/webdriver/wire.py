@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import httpx2
 
+from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.errors import (
     Disconnected,
     OpposableError,
@@ -23,7 +24,6 @@ from opposable.core.errors import (
 from opposable.core.masking import Masker, mask_credentials
 
 MAX_REPLY = 64_000_000
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _VAGUE = "unknown error"
 _MISSING = ("unknown command", "unknown method", "unsupported operation")
 # Appium or a hub lost touch with what is behind it, which may have acted all the same.
@@ -71,7 +71,7 @@ class Wire:
         for secret in (*secrets, self._url.password, self._url.query.decode()):
             self._masker.learn(secret)
         self.server = self._url.netloc.decode()
-        self.local = self._url.host in _LOOPBACK
+        self.local = self._url.host in LOOPBACK_HOSTS
         self.session = ""
         self.actions = 0  # how many may have taken effect
         self._http = httpx2.Client(
