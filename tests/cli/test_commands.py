@@ -43,6 +43,7 @@ def test_exit_codes():
         ["do", "tap", "Sign", "in"],
         ["look", "-d", "toaster"],
         ["runs", 9],
+        ["runs", f"--delete={-(10**20)}"],
     ):
         done = run(*words)
         assert done.returncode == 2 and done.stderr and "Traceback" not in done.stderr

@@ -73,6 +73,11 @@ def test_a_home_too_deep_for_a_socket_works(tmp_path):
     eventually(lambda: not host_process(tmp_path / ("x" * 120)))
 
 
+def test_an_idle_time_that_is_no_number_is_named():
+    done = run("query", "devices", env={"OPPOSABLE_IDLE_SECS": "5m"})
+    assert done.returncode == 1 and "OPPOSABLE_IDLE_SECS is not a number" in done.stderr
+
+
 def test_a_host_from_an_older_release_is_replaced(home):
     old = "import opposable; opposable.__version__ = '0.0.1'; import opposable.__main__"
     with subprocess.Popen([sys.executable, "-c", old, "host"]) as stale:

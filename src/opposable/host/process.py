@@ -15,7 +15,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from opposable import __version__
-from opposable.core.errors import OpposableError
+from opposable.core.errors import OpposableError, UsageError
 from opposable.core.home import Home, write_atomically
 from opposable.host.link import Card, Link
 from opposable.host.messages import Hello, Quit
@@ -28,7 +28,7 @@ _LONGEST_SOCKET_PATH = 100
 
 
 def run_host() -> None:
-    home = Home.locate()
+    home, idle = Home.locate(), _idle_secs()
     lock = FileLock(home.folder() / "host.lock", mode=0o600)
     if not _take(lock, home):
         return
@@ -41,7 +41,6 @@ def run_host() -> None:
         signal.signal(number, lambda *_: host.quitting.set())
     threading.Thread(target=_accept, args=(listener, card, host), daemon=True).start()
     write_atomically(Card.path(home), msgspec.json.encode(card))
-    idle = float(os.environ.get("OPPOSABLE_IDLE_SECS", IDLE_SECS))
     # A home that has been deleted takes its host with it.
     while not host.quitting.wait(0.25) and Card.read(home) == card:
         with suppress(OpposableError):
@@ -57,6 +56,13 @@ def run_host() -> None:
     host.close()
     logging.shutdown()
     os._exit(0)  # a worker stuck on a dead device must not keep the lock
+
+
+def _idle_secs() -> float:
+    try:
+        return float(os.environ.get("OPPOSABLE_IDLE_SECS") or IDLE_SECS)
+    except ValueError:
+        raise UsageError("OPPOSABLE_IDLE_SECS is not a number.", "Give it in seconds.") from None
 
 
 def _take(lock: FileLock, home: Home) -> bool:

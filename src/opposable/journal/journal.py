@@ -98,7 +98,8 @@ class Journal:
         return [msgspec.convert(dict(row), Run) for row in rows]
 
     def run(self, run: int) -> Run:
-        for row in self.database.rows("SELECT * FROM runs WHERE id = ?", min(run, 1 << 62)):
+        storable = min(max(run, 0), 1 << 62)
+        for row in self.database.rows("SELECT * FROM runs WHERE id = ?", storable):
             return msgspec.convert(dict(row), Run)
         raise UsageError(f"There is no run {run}.", "`opposable runs` lists them.")
 
