@@ -1,6 +1,7 @@
 import pytest
 
-from opposable.core.masking import MAX_BODY, Masker, mask_credentials
+from opposable.core.credentials import mask_credentials
+from opposable.core.masking import MAX_BODY, Masker
 from opposable.core.records import Request
 
 

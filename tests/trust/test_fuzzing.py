@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from opposable.core.config import Config
 from opposable.core.context import Context
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import OpposableError
 from opposable.core.geometry import Rect, Size
-from opposable.core.masking import mask_credentials
 from opposable.core.tree import App, Node, Role, Tree
 from opposable.network.har import Clock, read_har
 from opposable.safety.commands import check_command

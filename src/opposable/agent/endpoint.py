@@ -15,7 +15,8 @@ from opposable.agent.endings import Ended, TooLong
 from opposable.agent.reply import Reply
 from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.config import Model
-from opposable.core.masking import Masker, mask_credentials
+from opposable.core.credentials import mask_credentials
+from opposable.core.masking import Masker
 from opposable.tools.clipping import headline
 
 MOST_TRIES = 8  # about a minute in all, which is how rate limits are counted

@@ -14,8 +14,9 @@ from opposable.cli import options
 from opposable.cli.devices import FAST_TERMS
 from opposable.core.config import Config, config_path
 from opposable.core.context import Context
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import OpposableError
-from opposable.core.masking import Masker, mask_credentials
+from opposable.core.masking import Masker
 from opposable.setup.finding import Finding, Verdict, attempt
 
 _EXAMPLES = """\b

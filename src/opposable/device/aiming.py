@@ -22,7 +22,8 @@ from opposable.device.sight import Sight
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
 from opposable.screen.labels import match_label, nearest
-from opposable.screen.listing import describe, quote
+from opposable.screen.lines import quote
+from opposable.screen.listing import describe
 from opposable.screen.sameness import other_record, replaced, reworded
 from opposable.screen.selecting import describe_selector, select, sought_text
 from opposable.transports.primitives import Reveal

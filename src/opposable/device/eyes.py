@@ -13,7 +13,7 @@ from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role, Tree
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
-from opposable.screen.listing import quote
+from opposable.screen.lines import quote
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import NotFound, UsageError
-from opposable.core.masking import Masker, mask_credentials
+from opposable.core.masking import Masker
 from opposable.device.lookup import by_number
 from opposable.device.showing import masked
 from opposable.device.sight import Sight
@@ -12,7 +13,8 @@ from opposable.device.telling import request_line
 from opposable.journal.journal import Journal
 from opposable.safety.deny import check_app
 from opposable.screen.labels import match_label
-from opposable.screen.listing import describe, quote
+from opposable.screen.lines import quote
+from opposable.screen.listing import describe
 from opposable.transports.contract import Topic
 
 MOST_LINES = {Topic.APPS: 300, Topic.CRASHES: 80}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from opposable.core.credentials import MASK, mask_credentials
 from opposable.core.errors import (
     Disconnected,
     OpposableError,
@@ -18,7 +19,7 @@ from opposable.core.errors import (
     UsageError,
 )
 from opposable.core.geometry import Point
-from opposable.core.masking import MASK, Masker, mask_credentials
+from opposable.core.masking import Masker
 from opposable.core.records import Event, Happening, Outcome, Request, StepRecord, Traits
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role

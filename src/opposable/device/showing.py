@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from opposable.core.credentials import mask_credentials
 from opposable.core.geometry import Size
-from opposable.core.masking import Masker, mask_credentials
+from opposable.core.masking import Masker
 from opposable.core.records import ElementView, ScreenView
 from opposable.core.tree import Tree
 from opposable.screen.element import Element, Screen

@@ -7,7 +7,8 @@ from opposable.core.records import Event, Happening, Note, Request
 from opposable.device.caller import View
 from opposable.screen.diff import diff
 from opposable.screen.element import Screen
-from opposable.screen.listing import quote, render
+from opposable.screen.lines import quote
+from opposable.screen.listing import render
 
 MOST_NOTES = 5
 MOST_EVENTS = 8

@@ -14,7 +14,8 @@ from opposable.device.gestures import Plan, primitive_for
 from opposable.device.guard import guard
 from opposable.safety.deny import check_app
 from opposable.screen.element import Element, Screen
-from opposable.screen.listing import describe, quote, render
+from opposable.screen.lines import quote
+from opposable.screen.listing import describe, render
 from opposable.screen.ticking import steady
 from opposable.transports import primitives as p
 

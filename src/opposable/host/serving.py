@@ -14,8 +14,8 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import OpposableError, Refused, Stopped
-from opposable.core.masking import mask_credentials
 from opposable.core.records import Answer, Outcome, StepRecord
 from opposable.device.caller import Caller
 from opposable.device.device import Device

@@ -18,8 +18,9 @@ from msgspec.structs import replace
 
 from opposable import __version__
 from opposable.core.context import Context
+from opposable.core.credentials import MASK, is_sensitive, mask_credentials
 from opposable.core.home import write_atomically
-from opposable.core.masking import MASK, Masker, is_sensitive, mask_credentials
+from opposable.core.masking import Masker
 from opposable.setup.finding import Finding
 
 # The settings whose text is kept, by their place in the config.

@@ -9,8 +9,9 @@ import mcp_types as types
 
 from opposable.core.config import McpServer
 from opposable.core.context import Context
+from opposable.core.credentials import is_sensitive, mask_credentials
 from opposable.core.errors import OpposableError, Refused
-from opposable.core.masking import Masker, is_sensitive, mask_credentials
+from opposable.core.masking import Masker
 from opposable.safety.commands import check_command
 from opposable.tools.clipping import headline
 from opposable.tools.gateway.naming import Names

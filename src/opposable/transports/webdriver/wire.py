@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import httpx2
 
 from opposable.core.addresses import LOOPBACK_HOSTS
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import (
     Disconnected,
     OpposableError,
@@ -21,7 +22,7 @@ from opposable.core.errors import (
     Unsupported,
     UsageError,
 )
-from opposable.core.masking import Masker, mask_credentials
+from opposable.core.masking import Masker
 
 MAX_REPLY = 64_000_000
 _VAGUE = "unknown error"
