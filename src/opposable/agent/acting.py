@@ -13,9 +13,10 @@ from opposable.agent.reply import Reply, Wish
 from opposable.agent.task import Task
 from opposable.core.errors import OpposableError, Stopped
 from opposable.core.records import Outcome
+from opposable.tools.arguments import read_arguments
 from opposable.tools.clipping import MAX_RESULT, clipped, headline
 from opposable.tools.recording import record_of, title_of
-from opposable.tools.registry import find_tool, read_arguments
+from opposable.tools.registry import find_tool
 from opposable.tools.tool import Call, Result, Tool
 
 _LONGEST_REASON = 600

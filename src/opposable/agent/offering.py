@@ -11,11 +11,10 @@ import msgspec
 from opposable.agent.endings import GaveUp
 from opposable.agent.reply import Reply, Wish
 from opposable.core.errors import UsageError
-from opposable.tools.registry import read_arguments
+from opposable.tools.arguments import TEXT, object_schema, read_arguments
 from opposable.tools.tool import Call, Result, Tool
 
 OURS = ("screen", "files", "shell")  # the groups whose tools also take the model's reason
-_TEXT = {"type": "string"}
 _STRAY_CALL = re.compile(
     r'<tool_call>|<function=|\[TOOL_CALLS\]|\A(```\w*\s*)?\[?\{\s*"name".*"(arguments|parameters)"',
     re.S,
@@ -23,7 +22,7 @@ _STRAY_CALL = re.compile(
 
 
 def one_text(name: str) -> dict[str, Any]:
-    return {"type": "object", "properties": {name: _TEXT}, "required": [name]}
+    return object_schema({name: TEXT}, name)
 
 
 async def _give_up(call: Call) -> Result:
@@ -41,7 +40,7 @@ def offer(tools: Sequence[Tool]) -> msgspec.Raw:
 def _function(tool: Tool) -> dict[str, Any]:
     schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
     if tool.group in OURS and not tool.read_only:  # many models write no text beside a call
-        schema["properties"] = {"reason": _TEXT, **schema["properties"]}
+        schema["properties"] = {"reason": TEXT, **schema["properties"]}
     function = {"name": tool.name, "description": tool.description, "parameters": schema}
     return {"type": "function", "function": function}
 

@@ -1,10 +1,9 @@
 """The one list of tools, for the agent, the MCP server and `opposable tools`."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
@@ -122,18 +121,3 @@ def find_tool(tools: Sequence[Tool], name: str) -> Tool:
 
         names = get_close_matches(name[:100], names, n=5, cutoff=0)
     raise UsageError(f"There is no tool {name[:100]!r}.", f"Use {', '.join(names)}.")
-
-
-def read_arguments(text: str) -> dict[str, Any]:
-    """Forgives what has one meaning: nothing at all, raw line breaks, JSON wrapped as a string."""
-    cure = "Nothing was done. Send them as one JSON object."
-    try:
-        arguments = json.loads(text.strip() or "{}", strict=False)
-        if isinstance(arguments, str):
-            arguments = json.loads(arguments, strict=False)
-        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"The arguments are not valid JSON: {error}.", cure) from None
-    if not isinstance(arguments, dict | None):
-        raise UsageError("The arguments are not a JSON object.", cure)
-    return arguments or {}

@@ -3,24 +3,22 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from opposable.core.errors import UsageError
 from opposable.core.parsing import parse_steps
 from opposable.core.records import Answer
 from opposable.core.steps import Action
 from opposable.host.client import Client, Ticket
 from opposable.tools import doing
-from opposable.tools.tool import Arguments, Call, Picture, Result, Tool
+from opposable.tools.arguments import TEXT, object_schema, parse_arguments
+from opposable.tools.tool import Call, Picture, Result, Tool
 
-_TEXT = {"type": "string"}
 _TARGET = {
     "element": {"type": "integer"},
-    "label": _TEXT,
-    "within": _TEXT,
+    "label": TEXT,
+    "within": TEXT,
     "at": {"type": "array", "items": {"type": "number"}},
 }
 _LOOK = (
@@ -58,7 +56,6 @@ class _Query(Struct, forbid_unknown_fields=True):
     device: str = ""
 
 
-T = TypeVar("T")
 _CALLS = ThreadPoolExecutor(128)  # each only waits for the host, and devices run side by side
 
 
@@ -82,32 +79,17 @@ def screen_tools(client: Client) -> list[Tool]:
         )
 
     step = {"action": {"type": "string", "enum": [action.value for action in Action]}, **_TARGET}
-    step |= {"to": _object(_TARGET), "value": _TEXT, "expect": _TEXT, "gone": _TEXT}
+    step |= {"to": object_schema(_TARGET), "value": TEXT, "expect": TEXT, "gone": TEXT}
     step |= {"timeout": {"type": "number"}}
-    steps = {"type": "array", "items": _object(step, "action")}
+    steps = {"type": "array", "items": object_schema(step, "action")}
     what = {"type": "string", "enum": list(doing.TOPICS)}
-    looking = _object({"device": _TEXT, "image": {"type": "boolean"}, "find": _TEXT})
-    asking = _object({"what": what, "about": _TEXT, "device": _TEXT}, "what")
+    looking = object_schema({"device": TEXT, "image": {"type": "boolean"}, "find": TEXT})
+    asking = object_schema({"what": what, "about": TEXT, "device": TEXT}, "what")
     return [
         Tool("look", _LOOK, looking, look, "screen", read_only=True),
-        Tool("do", _DO, _object({"steps": steps, "device": _TEXT}, "steps"), do, "screen"),
+        Tool("do", _DO, object_schema({"steps": steps, "device": TEXT}, "steps"), do, "screen"),
         Tool("query", _QUERY, asking, query, "screen", read_only=True),
     ]
-
-
-def parse_arguments(arguments: Arguments, shape: type[T]) -> T:
-    try:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return msgspec.convert(given, shape, strict=False)
-    except msgspec.ValidationError as error:
-        names = ", ".join(field.encode_name for field in msgspec.structs.fields(shape))  # type: ignore[arg-type]
-        raise UsageError(f"{error}.", f"The arguments are {names}.") from None
-
-
-def _object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
-    return {"type": "object", "properties": properties} | (
-        {"required": list(required)} if required else {}
-    )
 
 
 async def _run(call: Call, work: Callable[[Ticket], Answer]) -> Result:

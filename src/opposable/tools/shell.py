@@ -10,9 +10,9 @@ from opposable.core.context import Context
 from opposable.core.errors import Stopped, UsageError
 from opposable.core.masking import Masker
 from opposable.safety.commands import check_command
+from opposable.tools.arguments import TEXT, object_schema, parse_arguments
 from opposable.tools.clipping import clipped
 from opposable.tools.processes import Child, Ending, Limits, Output
-from opposable.tools.screen import parse_arguments
 from opposable.tools.tool import Arguments, Call, Result, Tool
 
 MAX_COMMAND = 30_000  # Windows takes no longer a command line
@@ -53,8 +53,7 @@ def shell_tool(context: Context, masker: Masker) -> Tool:
         f"Run a {Path(shell[0]).stem} command in the working folder, with no input, for up to "
         f"{seconds:g} s. Background jobs end with it unless they daemonize."
     )
-    properties = {"command": {"type": "string"}}
-    schema = {"type": "object", "properties": properties, "required": ["command"]}
+    schema = object_schema({"command": TEXT}, "command")
     return Tool("shell", description, schema, run, "shell", preview=lambda a: f"$ {checked(a)}")
 
 

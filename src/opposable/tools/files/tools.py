@@ -13,11 +13,11 @@ from msgspec import Meta, Struct
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError, Refused, UsageError
 from opposable.core.masking import Masker
+from opposable.tools.arguments import TEXT, object_schema, parse_arguments
 from opposable.tools.clipping import MAX_RESULT, clipped
 from opposable.tools.files.document import MAX_BYTES, Document
 from opposable.tools.files.folder import Folder
 from opposable.tools.files.searching import search
-from opposable.tools.screen import parse_arguments
 from opposable.tools.tool import Arguments, Call, Result, Tool
 
 _PAGE = MAX_RESULT - 200
@@ -139,11 +139,8 @@ def _tool(
             return Result(await asyncio.to_thread(work, parse_arguments(call.arguments, shape)))
 
     fields = msgspec.structs.fields(shape)
-    schema = {
-        "type": "object",
-        "properties": {f.name: {"type": "integer" if f.type is int else "string"} for f in fields},
-        "required": [field.name for field in fields if field.required],
-    }
+    properties = {one.name: {"type": "integer"} if one.type is int else TEXT for one in fields}
+    schema = object_schema(properties, *(one.name for one in fields if one.required))
     return Tool(name, description, schema, run, "files", preview is None, preview)
 
 
