@@ -1,8 +1,6 @@
 """`look`, `do` and `query` as tools. Every word here costs tokens in every conversation."""
 
-import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +12,7 @@ from opposable.host.client import Client, Ticket
 from opposable.tools import doing
 from opposable.tools.arguments import TEXT, object_schema, parse_arguments
 from opposable.tools.tool import Call, Picture, Result, Tool
+from opposable.tools.waiting import on_host
 
 _TARGET = {
     "element": {"type": "integer"},
@@ -56,9 +55,6 @@ class _Query(Struct, forbid_unknown_fields=True):
     device: str = ""
 
 
-_CALLS = ThreadPoolExecutor(128)  # each only waits for the host, and devices run side by side
-
-
 def screen_tools(client: Client) -> list[Tool]:
     async def look(call: Call) -> Result:
         a = parse_arguments(call.arguments, _Look)
@@ -93,20 +89,6 @@ def screen_tools(client: Client) -> list[Tool]:
 
 
 async def _run(call: Call, work: Callable[[Ticket], Answer]) -> Result:
-    loop = asyncio.get_running_loop()
-
-    async def report(message: str) -> None:
-        await call.progress(message)
-
-    def progress(message: str) -> None:
-        if not ticket.cancelled:
-            asyncio.run_coroutine_threadsafe(report(message), loop)
-
-    ticket = Ticket(progress)
-    try:
-        answer = await loop.run_in_executor(_CALLS, work, ticket)
-    except asyncio.CancelledError:
-        ticket.cancel()
-        raise
+    answer = await on_host(work, call.progress)
     pictures = (Picture(answer.image),) if answer.image else ()
     return Result(answer.text, not answer.ok, pictures, answer.device, answer.whole, answer.steps)

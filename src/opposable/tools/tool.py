@@ -24,14 +24,14 @@ class Result(Struct, frozen=True):
     steps: tuple[StepRecord, ...] = ()
 
 
-async def _ignore(message: str) -> None:
+async def ignore_progress(message: str) -> None:
     pass
 
 
 class Call(Struct, frozen=True):
     arguments: Arguments
     reason: str = ""  # the model's, for the journal
-    progress: Callable[[str], Awaitable[None]] = _ignore
+    progress: Callable[[str], Awaitable[None]] = ignore_progress
 
 
 class Tool(Struct, frozen=True):

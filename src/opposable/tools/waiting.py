@@ -2,20 +2,34 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from opposable.core.home import Home
 from opposable.host.client import Ticket
 from opposable.safety.stop import check_running, is_stopped
+from opposable.tools.tool import ignore_progress
 
 T = TypeVar("T")
 _POLL_SECS = 0.05
+_CALLS = ThreadPoolExecutor(128)  # each only waits for the host, and devices run side by side
 
 
-async def on_host(call: Callable[[Ticket], T]) -> T:
-    ticket = Ticket()
+async def on_host(
+    call: Callable[[Ticket], T], progress: Callable[[str], Awaitable[None]] = ignore_progress
+) -> T:
+    loop = asyncio.get_running_loop()
+
+    async def report(message: str) -> None:
+        await progress(message)
+
+    def hear(message: str) -> None:
+        if not ticket.cancelled:
+            asyncio.run_coroutine_threadsafe(report(message), loop)
+
+    ticket = Ticket(hear)
     try:
-        return await asyncio.to_thread(call, ticket)
+        return await loop.run_in_executor(_CALLS, call, ticket)
     except asyncio.CancelledError:
         ticket.cancel()
         raise
