@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Required, Self, TypedDict, Unpack
+from typing import Required, Self, TypedDict, Unpack
 
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError
@@ -12,20 +12,6 @@ from opposable.host.client import Client
 from opposable.tools import doing
 
 __all__ = ["Answer", "Connection", "OpposableError", "StepFailed", "connect"]
-
-What = Literal[
-    "devices",
-    "apps",
-    "app",
-    "element",
-    "clipboard",
-    "logs",
-    "crashes",
-    "network",
-    "history",
-    "notes",
-    "flows",
-]
 
 
 class TargetFields(TypedDict, total=False):
@@ -93,7 +79,7 @@ class Connection:
             raise StepFailed(answer)
         return answer
 
-    def query(self, what: What, about: str | int = "", *, device: str = "") -> Answer:
+    def query(self, what: doing.What, about: str | int = "", *, device: str = "") -> Answer:
         return doing.query(self.client, what, str(about), device or self.client.device)
 
 

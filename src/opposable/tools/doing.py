@@ -1,7 +1,8 @@
 """`do` and `query` as every door offers them: the host's part, and the flows above it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from opposable.core.records import Answer
 from opposable.core.steps import Action, Step
 from opposable.host.client import Client, Ticket
 
-TOPICS = (
+What = Literal[
     "devices",
     "apps",
     "app",
@@ -22,7 +23,8 @@ TOPICS = (
     "history",
     "notes",
     "flows",
-)
+]
+TOPICS: tuple[str, ...] = get_args(What)
 
 
 def do(
@@ -33,16 +35,15 @@ def do(
     ticket: Ticket | None = None,
 ) -> Answer:
     answers: list[Answer] = []
-    for is_flow, group in groupby(steps, lambda step: step.action is Action.FLOW):
-        for some in [[step] for step in group] if is_flow else [list(group)]:
-            if is_flow:
-                from opposable.flows.library import run_saved
+    for batch in _batches(steps):
+        if batch[0].action is Action.FLOW:
+            from opposable.flows.library import run_saved
 
-                answers.append(run_saved(client, some[0], device, ticket))
-            else:
-                answers.append(client.do(some, device, reason, ticket))
-            if not answers[-1].ok:
-                return _joined(answers)
+            answers.append(run_saved(client, batch[0], device, ticket))
+        else:
+            answers.append(client.do(batch, device, reason, ticket))
+        if not answers[-1].ok:
+            break
     return _joined(answers)
 
 
@@ -62,6 +63,15 @@ def query(
 
         return Answer(list_saved(client.context, about))
     return client.query(what, about, device, reason, ticket)
+
+
+def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """Each flow alone, and the steps between flows together."""
+    for is_flow, group in groupby(steps, lambda step: step.action is Action.FLOW):
+        if is_flow:
+            yield from ([step] for step in group)
+        else:
+            yield list(group)
 
 
 def _joined(answers: list[Answer]) -> Answer:
