@@ -1,5 +1,6 @@
 """Points and rectangles, in whole units."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -18,6 +19,12 @@ class Rect(NamedTuple):
     top: int
     right: int
     bottom: int
+
+    @classmethod
+    def around(cls, boxes: Iterable["Rect"]) -> "Rect":
+        """The smallest that holds them all. There must be at least one."""
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
     @property
     def width(self) -> int:

@@ -14,6 +14,7 @@ from opposable.core.tree import Node, Role, Tree
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
 from opposable.screen.lines import quote
+from opposable.screen.parts import FIELDS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -42,10 +43,7 @@ def front(screen: Screen) -> Rect:
         areas = [node.bounds for node in tree.walk() if node.role is Role.DIALOG][-1:] or [
             one.bounds for one in screen.elements if "offscreen" not in one.states
         ]
-    if not areas:
-        return whole
-    lefts, tops, rights, bottoms = zip(*areas, strict=True)
-    return Rect(min(lefts), min(tops), max(rights), max(bottoms)).clip(whole)
+    return Rect.around(areas).clip(whole) if areas else whole
 
 
 def fingerprint(image: "Image", tree: Tree, areas: Sequence[Rect]) -> int:
@@ -59,7 +57,7 @@ def with_words(screen: Screen, image: "Image", areas: Sequence[Rect], context: C
 
     tree = screen.tree
     known = [one.bounds for one in screen.elements if one.role is not Role.CANVAS and one.texts]
-    known += [one.bounds for one in screen.elements if one.role in (Role.FIELD, Role.PASSWORD)]
+    known += [one.bounds for one in screen.elements if one.role in FIELDS]
     known += [window.bounds for window in tree.windows if window.role is Role.KEYBOARD]
     words = []
     above: list[Rect] = []

@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable
 from opposable.core.tree import Role
 from opposable.device.sight import Reading, Sight
 from opposable.screen.element import Element, Screen
+from opposable.screen.parts import FIELDS
 from opposable.screen.ticking import altered, shape, steady, texts_of
 
 _SLICE = 0.05  # the longest that a stop or a cancellation goes unnoticed
 _COUNTER = 4  # changes after which a text is taken for a counter or a spinner
 _PIXELS_CAP = 1.0  # a game never holds still
-_TYPED = (Role.FIELD, Role.PASSWORD)
 
 
 class Settler:
@@ -91,7 +91,7 @@ def _looks(element: Element, counters: Counter[str]) -> Hashable:
     def still(text: str) -> str:
         return shape(text) if counters and counters[shape(text)] >= _COUNTER else steady(text)
 
-    typed = element.role in _TYPED
+    typed = element.role in FIELDS
     value = element.value if typed else element.value and still(element.value)
     texts = tuple(map(still, element.texts))
     states = tuple(state for state in element.states if typed or state != "focused")

@@ -9,6 +9,7 @@ from opposable.screen.diff import diff
 from opposable.screen.element import Screen
 from opposable.screen.lines import quote
 from opposable.screen.listing import render
+from opposable.screen.words import one_line
 
 MOST_NOTES = 5
 MOST_EVENTS = 8
@@ -63,15 +64,10 @@ def circling(view: View, title: str, before: Screen, after: Screen) -> bool:
     return view.trail.count(lap) >= _LAPS
 
 
-def one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _event(event: Event) -> str:
     text = one_line(event.text)
-    text = (
-        text
-        if len(text) <= LONGEST_LINE or event.kind is Happening.REMARK
-        else f"{text[:LONGEST_LINE]}…"
-    )
-    return f"! {text}" if event.kind is Happening.REMARK else f"! {event.kind}: {quote(text)}"
+    if event.kind is Happening.REMARK:
+        return f"! {text}"
+    if len(text) > LONGEST_LINE:
+        text = f"{text[:LONGEST_LINE]}…"
+    return f"! {event.kind}: {quote(text)}"

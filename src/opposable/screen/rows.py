@@ -92,7 +92,7 @@ class _Rows:
         if not said and (repeated or _in_list(part.spot)):
             mates = self._flat_row(place, repeated)
             if said := self._said(part, mates, repeated):
-                box = _union([part.spot.box, *(mate.spot.box for mate in mates)])
+                box = Rect.around([part.spot.box, *(mate.spot.box for mate in mates)])
         if part.stateful:
             said = self._steady(place, said, repeated)
         part.row, part.row_box = tuple(said), box
@@ -230,8 +230,3 @@ def _in_list(spot: Spot) -> bool:
     return node is not None and (
         node.role is Role.LIST or (node.scrollable and node.kind == "android.view.View")
     )
-
-
-def _union(boxes: list[Rect]) -> Rect:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Rect(min(lefts), min(tops), max(rights), max(bottoms))

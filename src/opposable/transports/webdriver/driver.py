@@ -24,6 +24,7 @@ from opposable.core.geometry import Point, Rect, Size
 from opposable.core.records import Event
 from opposable.core.tree import App, Role, Tree
 from opposable.safety.deny import check_app
+from opposable.screen.parts import FIELDS
 from opposable.transports import primitives as p
 from opposable.transports.contract import Pace, Topic
 from opposable.transports.naming import pick_app
@@ -38,7 +39,6 @@ _INPUT = (p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch, p.Type, p.Pres
 PRIMITIVES = frozenset[type[p.Primitive]](
     [*_INPUT, p.Launch, p.Stop, p.Reset, p.Install, p.Open, p.Set]
 )
-FIELDS = (Role.FIELD, Role.PASSWORD)
 MAX_TEXT = 10_000
 LAUNCH_SECS = 60
 # An element comes with its place, which saves asking for it.

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role
+from opposable.screen.parts import FIELDS
 from opposable.transports.webdriver.ios_formats import PREFIX, View
 
 SCROLLERS = frozenset(("Table", "CollectionView", "ScrollView", "WebView"))
@@ -91,7 +92,7 @@ def describe(
         selected=pressed or "Selected" in view.traits,
         children=children,
     )
-    if role in (Role.FIELD, Role.PASSWORD):
+    if role in FIELDS:
         return _field(view, node)
     if role in _TOGGLES:
         return _toggle(view, node)
@@ -136,7 +137,7 @@ def _toggle(view: View, node: Node) -> Node:
 
 def _cell(node: Node) -> Node:
     """A tap on the row of a switch or a field does nothing, and the row repeats their words."""
-    inputs = (*_TOGGLES, Role.FIELD, Role.PASSWORD, Role.SLIDER)
+    inputs = (*_TOGGLES, *FIELDS, Role.SLIDER)
     if any(one.role in inputs for one in _inside(node)):
         named = any(one.text for one in _inside(node))
         return replace(node, text="" if named else node.text, description="", clickable=False)

@@ -138,8 +138,7 @@ def _without(view: View, keys: Rect) -> View:
 def _shrunk(window: Node) -> Node:
     solid = (Role.STATUS, Role.DIALOG, Role.MENU)
     boxes = [n.bounds for n in window.walk() if _says_anything(n) or n.role in solid]
-    lefts, tops, rights, bottoms = zip(*boxes or [window.bounds], strict=True)
-    return replace(window, bounds=Rect(min(lefts), min(tops), max(rights), max(bottoms)))
+    return replace(window, bounds=Rect.around(boxes or [window.bounds]))
 
 
 def _with_status_bar(nodes: list[Node]) -> tuple[Node, ...]:
