@@ -1,7 +1,6 @@
 """The first run's config file, and which model does which work."""
 
 import json
-import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,7 +10,7 @@ from opposable.core.addresses import LOOPBACK_HOSTS
 from opposable.core.config import Model, config_path, unset_variable
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
-from opposable.core.home import private_folder
+from opposable.core.home import open_privately, private_folder
 
 PROVIDER = "openai-compatible"
 OPENAI = "https://api.openai.com/v1"
@@ -32,7 +31,7 @@ def write_first_config() -> Path | None:
     path = config_path()
     private_folder(path.parent)
     try:
-        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "x", opener=open_privately) as file:
             file.write(json.dumps(_FIRST, indent=2) + "\n")
     except FileExistsError:
         return None

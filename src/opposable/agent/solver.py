@@ -28,8 +28,7 @@ async def _solve(client: Client, goal: str, device: str, trust: bool) -> list[St
     model = choose_model(context, "gui")
     from opposable.agent.endpoint import Endpoint
 
-    masker, console, tools = Masker(), Console(quiet=True), screen_tools(client)
-    masker.learn_from(context)
+    masker, console, tools = Masker.of(context), Console(quiet=True), screen_tools(client)
     task = Task(client, masker, console, Approval(console, trust))
     # A flow's client may reach any device, the desktop too, so its model is held to one.
     task.device = device or (await asyncio.to_thread(client.look)).device

@@ -52,8 +52,7 @@ def command(device: str, pair: str, code: str, report: Path | None, as_json: boo
         raise click.UsageError("--code goes with --pair.")
     device = device or options.given("device")
     context, config = _read_config()
-    masker = Masker()
-    masker.learn_from(context)
+    masker = Masker.of(context)
     learn_environment(context, masker)
     trials: Iterable[Finding]
     if pair:

@@ -36,11 +36,16 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def open_privately(name: str, flags: int) -> int:
+    """An `opener` for `open`: a new file is readable by its user alone."""
+    return os.open(name, flags, 0o600)
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Replace `path` whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=open_privately) as file:
             file.write(content)
         draft.chmod(mode)
         draft.replace(path)

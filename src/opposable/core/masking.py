@@ -31,6 +31,13 @@ class Masker:
         self._shown: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
 
+    @classmethod
+    def of(cls, context: Context) -> "Masker":
+        """One that knows the config's secrets and the models' keys."""
+        masker = cls()
+        masker.learn_from(context)
+        return masker
+
     def learn(self, secret: str, shown_as: str = MASK) -> bool:
         """Whether it was news."""
         if len(secret) < MIN_SECRET or secret in self._shown:

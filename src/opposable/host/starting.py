@@ -1,6 +1,5 @@
 """Reaches the host, starting it on first use and replacing one from an older release."""
 
-import os
 import re
 import sys
 import threading
@@ -10,6 +9,7 @@ from contextlib import suppress
 from opposable import __version__
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError
+from opposable.core.home import open_privately
 from opposable.core.program import own_command
 from opposable.host.link import Card, Link
 from opposable.host.messages import Quit
@@ -43,7 +43,7 @@ def reach_host(context: Context) -> tuple[Link, Card]:
     env = context.child_env() | {"PYINSTALLER_RESET_ENVIRONMENT": "1"}
     if "OPPOSABLE_HOME" in env:
         env["OPPOSABLE_HOME"] = str(folder)
-    with open(log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
+    with open(log, "ab", opener=open_privately) as output:
         process = subprocess.Popen(
             own_command("host"),
             stdin=subprocess.DEVNULL,

@@ -45,8 +45,7 @@ class Registry:
                 f'"tools" in the config names {min(unknown)!r}, which is no group.',
                 f"The groups are {', '.join(GROUPS)}.",
             )
-        self.masker = Masker()
-        self.masker.learn_from(context)
+        self.masker = Masker.of(context)
         self._context, self._report, self._changed = context, report, changed
         self._groups = [group for group in groups if context.config.tools.get(group, True)]
         self._own = [tool for group in self._groups for tool in self._load(group)]

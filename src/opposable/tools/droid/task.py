@@ -31,8 +31,7 @@ class Task:
         self.id = os.urandom(4).hex()
         self._plan = plan
         self._resumed = session_id
-        self._masker = Masker()
-        self._masker.learn_from(context)
+        self._masker = Masker.of(context)
         for key in plan.keys:
             self._masker.learn(key)
         self._news: deque[str] = deque(maxlen=100)
