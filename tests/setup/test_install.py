@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from opposable.cli.main import opposable
+from opposable.core import jsonc
 from opposable.core.errors import OpposableError
-from opposable.setup import jsonc
 from tests.doors import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the paths here are Linux's")

@@ -10,8 +10,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
+from opposable.core import jsonc
 from opposable.core.errors import UsageError
-from opposable.setup import jsonc
 
 MAX_BYTES = 64 << 20  # Claude Code keeps its history in the same file
 _UNTOUCHED = "Nothing was changed. Mend the file, and try again."

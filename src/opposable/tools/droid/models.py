@@ -1,7 +1,6 @@
 """The user's custom models, from Factory's own files, under the ids that the CLI gives them."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,12 +9,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from opposable.core import jsonc
+
 # File, its list of models, and a model's keys for its name and its API key. The first file wins.
 _FILES = (
     ("settings.json", "customModels", "displayName", "apiKey"),
     ("config.json", "custom_models", "model_display_name", "api_key"),
 )
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 class CustomModel(Struct, frozen=True):
@@ -82,7 +82,7 @@ def load_catalogue(env: Mapping[str, str]) -> Catalogue:
 def _read(path: Path) -> dict[str, Any]:
     """Factory allows comments in these files."""
     content = path.read_bytes()
-    text = _STRING_OR_COMMENT.sub(r"\1", content.decode(json.detect_encoding(content)))
+    text = jsonc.without_comments(content.decode(json.detect_encoding(content)))
     return msgspec.convert(json.loads(text.strip() or "{}"), dict[str, Any])
 
 

@@ -115,10 +115,6 @@ def _checked(values: Droid, source: Path | str) -> Droid:
             f"{source}: default_auto can't be {values.default_auto!r}.",
             "Use low, medium or high, or leave it out for read-only.",
         )
-    if not all((secs or 0) >= 0 for secs in (values.timeout_secs, values.max_timeout_secs)):
-        raise UsageError(
-            f"{source}: a timeout is negative, or not a number.", "Give a number of seconds."
-        )
     if values.default_model.startswith("-"):
         raise UsageError(f"{source}: default_model looks like a flag.", "Give a model's id.")
     arguments = tuple(filter(None, map(str.strip, values.additional_args)))

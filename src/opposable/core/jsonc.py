@@ -25,10 +25,14 @@ def load(text: str) -> Any:
     return json.loads(plain) if plain.strip() else {}
 
 
+def without_comments(text: str) -> str:
+    return _blank(_COMMENT, text)
+
+
 def put(text: str, keys: Sequence[str], value: object) -> str:
     """Sets one member, making the objects above it. A new one goes first: it brings its own
     comma, so no other line changes."""
-    if not _blank(_COMMENT, text).strip():
+    if not without_comments(text).strip():
         text += "\n{}\n" if text.strip() else "{}\n"
     brace, member, missing = _follow(text, keys)
     for key in reversed(missing[1:]):
@@ -53,7 +57,7 @@ def remove(text: str, keys: Sequence[str]) -> str:
     brace, member, _ = _follow(text, keys)
     if not member:
         return text
-    bare = _blank(_COMMENT, text)
+    bare = without_comments(text)
     before, after = text[: member.start], text[member.end :]
     previous = len(bare[: member.start].rstrip()) - 1
     if following := re.match(r"\s*,", bare[member.end :]):
@@ -89,7 +93,7 @@ def _members(plain: str, brace: int) -> Iterator[_Member]:
 
 
 def _plain(text: str) -> str:
-    return _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    return _blank(_TRAILING_COMMA, without_comments(text))
 
 
 @lru_cache(maxsize=4)

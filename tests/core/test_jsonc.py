@@ -4,7 +4,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opposable.setup import jsonc
+from opposable.core import jsonc
 
 KEYS = st.sampled_from(["a", "b", "//", '"}'])
 TEXTS = st.text(alphabet='a/*"\\,}\n', max_size=5)
