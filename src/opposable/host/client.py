@@ -19,7 +19,6 @@ from opposable.host.starting import reach_host, running_host
 if TYPE_CHECKING:
     from opposable.screen.element import Screen
 
-COMMANDS = "commands"  # the session that all commands share
 
 T = TypeVar("T")
 _decode_reply = msgspec.msgpack.Decoder(m.Reply).decode
@@ -58,7 +57,7 @@ class Client:
         self.device = device
         self.last = ""  # the device last used
         self.run = 0
-        session = COMMANDS if kind == "cli" else os.urandom(8).hex()
+        session = m.COMMANDS if kind == "cli" else os.urandom(8).hex()
         self._hello = m.Hello(session, kind, context, device, debug, limit)
         self._leases: set[str] = set()
         self._idle: list[Link] = []

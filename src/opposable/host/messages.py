@@ -8,6 +8,8 @@ from opposable.core.context import Context
 from opposable.core.records import Outcome, Request, Run, StepRecord
 from opposable.core.steps import Step
 
+COMMANDS = "commands"  # the session that all commands share
+
 
 class Message(Struct, frozen=True, tag=True, omit_defaults=True):
     pass

@@ -54,7 +54,7 @@ class Conversation:
 
     def _reply(self, message: m.Message) -> m.Reply:
         try:
-            return _reply(self._handle(message))
+            return _encoded(self._handle(message))
         except OpposableError as error:
             failure = error
         except Exception as error:
@@ -70,34 +70,34 @@ class Conversation:
         raise OpposableError(f"{type(message).__name__} is out of place.")
 
     @_handle.register
-    def _(self, call: m.Look) -> Answer:
+    def _on_look(self, call: m.Look) -> Answer:
         return self._work(call, lambda d, who: d.look(who, call.image, call.find, call.data))
 
     @_handle.register
-    def _(self, call: m.Do) -> Answer:
+    def _on_do(self, call: m.Do) -> Answer:
         return self._work(call, lambda device, caller: device.do(caller, call.steps))
 
     @_handle.register
-    def _(self, call: m.Query) -> Answer:
+    def _on_query(self, call: m.Query) -> Answer:
         if call.what == "devices":
             return Answer(self._with_messages(list_devices(discover(self._context))))
         return self._work(call, lambda device, who: device.query(who, call.what, call.about))
 
     @_handle.register
-    def _(self, call: m.Observe) -> object:
+    def _on_observe(self, call: m.Observe) -> object:
         return self._work(call, Device.observe)
 
     @_handle.register
-    def _(self, call: m.State) -> object:
+    def _on_state(self, call: m.State) -> object:
         topic = Topic(call.topic) if call.topic else None
         return self._work(call, lambda device, caller: device.state(caller, topic, call.about))
 
     @_handle.register
-    def _(self, call: m.Screenshot) -> bytes:
+    def _on_screenshot(self, call: m.Screenshot) -> bytes:
         return self._work(call, Device.screenshot)
 
     @_handle.register
-    def _(self, call: m.Peek) -> bytes:
+    def _on_peek(self, call: m.Peek) -> bytes:
         with suppress(Refused):
             station = self._host.fleet.opened(call.device)
             if station.rested(_BETWEEN_STEPS) or not self._host.control.unpaused.is_set():
@@ -105,13 +105,13 @@ class Conversation:
         return b""
 
     @_handle.register
-    def _(self, call: m.Lease) -> str:
+    def _on_lease(self, call: m.Lease) -> str:
         station = self._station(call)
         self._host.fleet.lease(station, self._session)
         return station.device.name
 
     @_handle.register
-    def _(self, call: m.Release) -> str:
+    def _on_release(self, call: m.Release) -> str:
         station = self._station(call)
         station.check_free(self._session)
         station.holder = None
@@ -120,43 +120,43 @@ class Conversation:
         return station.device.name
 
     @_handle.register
-    def _(self, call: m.Discover) -> object:
+    def _on_discover(self, call: m.Discover) -> object:
         return discover(self._context)
 
     @_handle.register
-    def _(self, call: m.BeginRun) -> int:
+    def _on_begin_run(self, call: m.BeginRun) -> int:
         if call.run.kind == "agent":
             threading.Thread(target=self._host.arm_hotkey, args=[self._context]).start()
         return self._host.begin_run(self._session, call.run)
 
     @_handle.register
-    def _(self, call: m.EndRun) -> None:
+    def _on_end_run(self, call: m.EndRun) -> None:
         for station in self._host.fleet.stations:
             if self._session in station.users:
                 station.device.finish_pictures()
         self._host.end_run(self._session, call.outcome, call.summary, call.tokens)
 
     @_handle.register
-    def _(self, call: m.Record) -> int:
+    def _on_record(self, call: m.Record) -> int:
         record = call.record
         title, told = mask_credentials(record.title), mask_credentials(record.told)
         run = self._host.run_of(self._session)
         return self._host.books.write(replace(record, run=run, title=title, told=told)).id
 
     @_handle.register
-    def _(self, call: m.Remember) -> None:
+    def _on_remember(self, call: m.Remember) -> None:
         self._host.journal.notes.add(call.app, self._host.books.masker.text(call.text))
 
     @_handle.register
-    def _(self, call: m.AddRequests) -> None:
+    def _on_add_requests(self, call: m.AddRequests) -> None:
         self._host.books.add_requests(call.device, list(call.requests))
 
     @_handle.register
-    def _(self, call: m.Flip) -> None:
+    def _on_flip(self, call: m.Flip) -> None:
         self._host.flip(call.switch)
 
     @_handle.register
-    def _(self, call: m.Steer) -> int:
+    def _on_steer(self, call: m.Steer) -> int:
         sessions = [one for one in self._host.sessions if one.kind in MODELS]
         hearers = [one for one in sessions if call.run in (0, one.run)]
         said = " ".join(call.text.split())
@@ -169,14 +169,14 @@ class Conversation:
         return len(hearers)
 
     @_handle.register
-    def _(self, call: m.Heed) -> list[str]:
+    def _on_heed(self, call: m.Heed) -> list[str]:
         while not self._host.control.unpaused.wait(_HEARTBEAT):
             self._check_wanted()
         check_running(self._host.home)
         return drain(self._session.steering)
 
     @_handle.register
-    def _(self, call: m.Ask) -> str:
+    def _on_ask(self, call: m.Ask) -> str:
         text = self._host.books.masker.text(call.text)
         with self._host.control.asking(self._session.run, text) as answer:
             while not self._session.steering:
@@ -186,16 +186,16 @@ class Conversation:
         return "no"  # the person has asked for something else instead
 
     @_handle.register
-    def _(self, call: m.Decide) -> None:
+    def _on_decide(self, call: m.Decide) -> None:
         self._host.control.decide(call.question, call.answer)
 
     @_handle.register
-    def _(self, call: m.Watch) -> None:
+    def _on_watch(self, call: m.Watch) -> None:
         with self._host.control.watching() as events, suppress(OSError):
             events.put(m.Live(status=self._host.status()))
             while not self._link.stirred():
                 with suppress(Empty):
-                    self._link.send(_reply(events.get(timeout=0.2), more=True))
+                    self._link.send(_encoded(events.get(timeout=0.2), more=True))
 
     def _check_wanted(self) -> None:
         check_running(self._host.home)
@@ -273,7 +273,7 @@ class Conversation:
             raise Stopped("The user has a message for you, so this step was not sent.")
         if not caller.cancelled.is_set():
             with suppress(OSError):
-                self._link.send(_reply(title, more=True))
+                self._link.send(_encoded(title, more=True))
 
     def _await(self, future: Future[T], caller: Caller) -> T:
         while True:
@@ -296,5 +296,5 @@ class Conversation:
         self._session.late.append(str(future.exception() or future.result()))
 
 
-def _reply(value: object, more: bool = False) -> m.Reply:
+def _encoded(value: object, more: bool = False) -> m.Reply:
     return m.Reply(msgspec.Raw(msgspec.msgpack.encode(value)), more)

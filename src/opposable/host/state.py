@@ -12,10 +12,9 @@ from opposable.core.home import Home
 from opposable.core.masking import Masker
 from opposable.core.records import Outcome, Run
 from opposable.device.recording import Books
-from opposable.host.client import COMMANDS
 from opposable.host.control import Control
 from opposable.host.fleet import Fleet
-from opposable.host.messages import Hello, Live, Status, Switch
+from opposable.host.messages import COMMANDS, Hello, Live, Status, Switch
 from opposable.host.session import Session
 from opposable.journal.journal import Journal
 from opposable.journal.pruning import prune
