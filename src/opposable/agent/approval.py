@@ -75,7 +75,7 @@ def _step(step: Step, line_of: Callable[[int], str]) -> str:
             return line_of(aim.element)
         if aim.at:
             return f"at {aim.at.x},{aim.at.y}"
-        return f"{aim.label!r}" + f" within {aim.within!r}" * bool(aim.within)
+        return f"{aim.label!r} within {aim.within!r}" if aim.within else repr(aim.label)
 
     words = [
         step.action.value,

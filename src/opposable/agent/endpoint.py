@@ -81,7 +81,8 @@ class Endpoint:
                 if tries >= min(setback.tries, most_tries):
                     raise Ended(cause, setback.cure) from None
                 wait = 2 ** (tries - 2) if setback.wait is None else setback.wait
-                console.warn(f"{cause} Trying again{f' in {wait:g} s' * (wait >= 1)}.")
+                when = f" in {wait:g} s" if wait >= 1 else ""
+                console.warn(f"{cause} Trying again{when}.")
                 await asyncio.sleep(wait)
 
     async def _attempt(

@@ -78,7 +78,8 @@ class History:
     def answer(self, turn: Entry, place: int, result: Result, brief: str, acted: bool) -> None:
         """`acted` marks a result of `do`, which is a diff unless it is whole."""
         turn.results[place] = self._admit(result, acted and not result.failed)
-        turn.briefs.append(f"{brief} → {headline(result.text.partition(chr(10))[0], 60)}")
+        verdict = headline(result.text.partition("\n")[0], 60)
+        turn.briefs.append(f"{brief} → {verdict}")
 
     def line_of(self, number: int) -> str:
         """How that control was last listed."""
@@ -163,7 +164,8 @@ class History:
             elif entry.briefs:
                 brief = Entry(briefs=entry.briefs)
                 briefs -= _size(brief)
-                kept += [brief] * (briefs > 0)
+                if briefs > 0:
+                    kept.append(brief)
         while kept and kept[-1].is_turn:  # an answer whose question has gone
             kept.pop()
         return kept[::-1]
@@ -201,7 +203,7 @@ def _without_screen(result: Result) -> Result:
 def _render(entry: Entry, pictures: bool) -> Iterator[Message]:
     images = [picture for result in entry.results for picture in result.pictures]
     unseen = "" if pictures else "\n[An image is left out, since you can't see them.]"
-    texts = [(one.text or "(no text)") + unseen * bool(one.pictures) for one in entry.results]
+    texts = [(one.text or "(no text)") + (unseen if one.pictures else "") for one in entry.results]
     if entry.message:
         yield entry.message
         for call, text in zip(entry.message.get("tool_calls", ()), texts, strict=True):

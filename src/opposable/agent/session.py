@@ -51,7 +51,7 @@ class Session:
         context = client.context
         choose_model(context, "plan")  # a wrong setting shows before anything slow begins
         # These take a second, in which the chat's prompt must go on answering keys.
-        slow = ["opposable.tools.gateway.gateway"] * bool(context.config.mcp_servers)
+        slow = ["opposable.tools.gateway.gateway"] if context.config.mcp_servers else []
         for module in (*slow, "opposable.agent.team"):
             await asyncio.to_thread(import_module, module)
         from opposable.agent.team import Team

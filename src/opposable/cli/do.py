@@ -18,6 +18,9 @@ Examples:
 """
 
 
+_LAST_WORD = dict.fromkeys(VALUES, "value") | {Action.DRAG: "to", Action.WAIT: "expect"}
+
+
 def _point(ctx: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
     return [part.strip() for part in text.strip("[]").split(",")] if text else None
 
@@ -59,7 +62,7 @@ def command(action: str, words: tuple[str, ...], as_json: bool, **fields: object
 
 def _step(action: Action, words: list[str], fields: dict[str, object]) -> dict[str, object]:
     step = {"action": action.value, **fields}
-    last = {Action.DRAG: "to", Action.WAIT: "expect"}.get(action, "value" * (action in VALUES))
+    last = _LAST_WORD.get(action)
     if last and words and step[last] is None:
         step[last] = words.pop()
     if words and action in TAKES_TARGET and not (step["element"] or step["label"] or step["at"]):

@@ -47,5 +47,6 @@ def _step(step: StepRecord, journal: Journal) -> str:
     points = "".join(f" ({x},{y})" for x, y in step.points)
     lines = [f"{when}  {step.outcome:<7}  {step.seconds * 1000:>5.0f} ms  {step.title}{points}"]
     lines += step.change.splitlines()
-    lines += [str(journal.picture_path(step.after))] * bool(step.after)
+    if step.after:
+        lines.append(str(journal.picture_path(step.after)))
     return "\n          ".join(lines)

@@ -16,7 +16,7 @@ _INSTALLERS = {
 def require(job: str, extra: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         ours = (install for mark, install in _INSTALLERS.items() if Path(sys.prefix, mark).exists())
-        bundled = "The one-file build leaves it out. " * getattr(sys, "frozen", False)
+        bundled = "The one-file build leaves it out. " if getattr(sys, "frozen", False) else ""
         raise Unsupported(
             f"{job} needs {' and '.join(missing)}, from the `{extra}` extra.",
             f'{bundled}In a clone of Opposable, run: {next(ours, "pip install")} ".[{extra}]"',

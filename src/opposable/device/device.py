@@ -82,7 +82,9 @@ class Device:
         with self._open(caller) as sight:
             news = []
             if what == "network":
-                news = self._news(sight) + [f"! {self._inbox.trouble}"] * bool(self._inbox.trouble)
+                news = self._news(sight)
+                if self._inbox.trouble:
+                    news.append(f"! {self._inbox.trouble}")
             text = queries.ask(what, about, self.name, sight, books.journal, books.masker)
         text = self._final(caller, [text, *news])
         self._record(caller, "query", f"query {what} {about}".strip(), started, text)
@@ -195,7 +197,8 @@ class Device:
             change = last.record.change if seen is last.before else None
             seen = seen and masked(seen, masker)
             text, whole = telling.change_or_screen(seen, masked(screen, masker), change)
-            lines += [text] * bool(text)
+            if text:
+                lines.append(text)
             view.seen, view.stale = screen, False
             self._numbering.tell(screen.elements)
             lines += self._notes(screen, caller)

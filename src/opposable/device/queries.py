@@ -1,11 +1,11 @@
 """Answers `query` for one device."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from opposable.core.credentials import mask_credentials
 from opposable.core.errors import NotFound, UsageError
 from opposable.core.masking import Masker
+from opposable.core.records import Request
 from opposable.device.lookup import by_number
 from opposable.device.showing import masked
 from opposable.device.sight import Sight
@@ -88,22 +88,26 @@ def _element(about: str, sight: Sight, masker: Masker) -> str:
 def _network(about: str, device: str, journal: Journal) -> str:
     """`about` is `failed`, words in a request's line, or `#ID` for one request in full."""
     stored = journal.recent_requests(device, _SEARCHED)
-    with suppress(StopIteration):
-        request = next(one.request for one in stored if about == f"#{one.id}")
-        lines = [request_line(request, full=True)]
-        for side, headers, body in (
-            ("sent", request.request_headers, request.request_body),
-            ("got", request.response_headers, request.response_body),
-        ):
-            lines += [f"{side} {quote(_cut(f'{k}: {v}', LONGEST_LINE))}" for k, v in headers]
-            lines += [f"{side} body: {quote(_cut(body, _BODY))}"] * bool(body)
-        return "\n".join(lines)
+    for one in stored:
+        if about == f"#{one.id}":
+            return _in_full(one.request)
     lines = []
     for one in stored:
-        line = (
-            f"{request_line(one.request, full=True)} {one.request.seconds * 1000:.0f}ms #{one.id}"
-        )
-        searched = f"{line} {'failed' * one.request.failed}".casefold()
+        request = one.request
+        line = f"{request_line(request, full=True)} {request.seconds * 1000:.0f}ms #{one.id}"
+        searched = (f"{line} failed" if request.failed else line).casefold()
         if all(word in searched for word in about.casefold().split()):
             lines.append(line)
     return _tail(lines, LINES)
+
+
+def _in_full(request: Request) -> str:
+    lines = [request_line(request, full=True)]
+    for side, headers, body in (
+        ("sent", request.request_headers, request.request_body),
+        ("got", request.response_headers, request.response_body),
+    ):
+        lines += [f"{side} {quote(_cut(f'{k}: {v}', LONGEST_LINE))}" for k, v in headers]
+        if body:
+            lines.append(f"{side} body: {quote(_cut(body, _BODY))}")
+    return "\n".join(lines)

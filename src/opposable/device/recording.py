@@ -92,14 +92,15 @@ class StepNotes:
     def title(self) -> str:
         step, record = self._shown_step(), self.record
         parts = [step.action.value, _name(step.target, record.target)]
-        parts += [f"to {_name(step.to, record.to)}"] * bool(step.to)
+        if step.to:
+            parts.append(f"to {_name(step.to, record.to)}")
         if step.value and not (self._hidden and self.before is None):  # it may prove no secret
             parts.append(repr(self._books.masker.text(step.value)[:60]))
         if step.action in (Action.WAIT, Action.SCROLL):
-            wanted = step.present and describe_selector(step.present)
-            unwanted = step.absent and describe_selector(step.absent)
-            parts += [f"until {step.expect or wanted}"] * bool(step.expect or wanted)
-            parts += [f"until no {step.gone or unwanted}"] * bool(step.gone or unwanted)
+            if wanted := step.expect or (step.present and describe_selector(step.present)):
+                parts.append(f"until {wanted}")
+            if unwanted := step.gone or (step.absent and describe_selector(step.absent)):
+                parts.append(f"until no {unwanted}")
         return self._books.masker.text(" ".join(filter(None, parts)))
 
     def begin(self, screen: Screen) -> None:
@@ -183,7 +184,7 @@ class StepNotes:
         try:
             self._write(told)
         except OpposableError as error:
-            return f"\n! How it ended was not recorded. {error.cause}" * self.sent
+            return f"\n! How it ended was not recorded. {error.cause}" if self.sent else ""
         return ""
 
     def _write(self, told: str = "") -> None:

@@ -112,7 +112,8 @@ def _has_room(plan: Plan, primitive: p.Primitive) -> bool:
 
 
 def _patience(acting: Acting, plan: Plan, primitive: p.Primitive) -> float:
-    return max(acting.transport.pace.patience, WHEEL_SECS * _has_room(plan, primitive))
+    patience = acting.transport.pace.patience
+    return max(patience, WHEEL_SECS) if _has_room(plan, primitive) else patience
 
 
 def _newly_focused(before: Screen, after: Screen) -> Element | None:

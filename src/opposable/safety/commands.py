@@ -66,18 +66,17 @@ def _destroyed(name: str, arguments: list[str], paths: list[str]) -> list[str]:
     if name in _DELETERS:
         return paths
     if name == "find" and not {"-delete", "rm"}.isdisjoint(map(program, arguments)):
-        return paths[
-            : next((i for i, word in enumerate(arguments) if word.startswith("-")), 1) or 1
-        ]
+        first_test = next((i for i, word in enumerate(arguments) if word.startswith("-")), 1)
+        return paths[: max(first_test, 1)]
     if name == "mv":
         return paths[:-1]
     if name == "rsync" and "--delete" in arguments:
         return paths[-1:]
     if name in ("chmod", "chown") and "-r" in arguments:
         return [path for path in paths[1:] if path.count("/") < 2]
-    return [path for path in paths if path.startswith(("/etc/", "/boot/"))] * (
-        name in (WRITE, "truncate")
-    )
+    if name in (WRITE, "truncate"):
+        return [path for path in paths if path.startswith(("/etc/", "/boot/"))]
+    return []
 
 
 def _is_system(path: str, project: str) -> bool:

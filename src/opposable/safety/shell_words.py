@@ -33,7 +33,9 @@ def commands(text: str, depth: int = 0) -> Iterator[list[str]]:
         while len(words) > 1 and re.match(r"\w+=", words[0]):
             words = words[1:]
         name = program(words[0])
-        words, before = words + before * (name == "xargs"), words[1:]
+        piped, before = before, words[1:]
+        if name == "xargs":
+            words = words + piped
         wraps = name in _WRAPPERS or fed
         for start in range(min(len(words), 32) if wraps else 1):
             yield [program(words[start]), *words[start + 1 :]]

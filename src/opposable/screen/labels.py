@@ -206,7 +206,8 @@ def _not_found(screen: Screen, label: str, within: str | None, others: list[Elem
         )
     hints = nearest(screen, label)
     cures = [f"Nearest: {_listed(hints)}."] if hints else []
-    cures += ["The list goes on: scroll with expect."] * goes_on(screen)
+    if goes_on(screen):
+        cures.append("The list goes on: scroll with expect.")
     cure = " ".join(cures) or "Use an element's number."
     return NotFound(f"Nothing on the screen reads {_said(label)}.", cure)
 

@@ -68,7 +68,7 @@ def found(screen: Screen, text: str) -> list[Element]:
 def render_found(screen: Screen, text: str) -> str:
     matching = _matching(screen, text)
     if not matching:
-        further = " here: scroll with expect for the rest" * goes_on(screen)
+        further = " here: scroll with expect for the rest" if goes_on(screen) else ""
         return f"{_title(screen)}\n[nothing matches {quote(brief(text, 80))}{further}]"
     shown, spent = [], 0
     for element in matching[:MOST_FOUND]:
@@ -95,7 +95,7 @@ def shows(screen: Screen, text: str) -> bool:
         return False
     # The status bar always says "Battery" and "Wi-Fi", and a role is not something that an app
     # says: each counts only when it is asked for by name.
-    said = [_title(screen), _KEYBOARD * screen.tree.keyboard]
+    said = [_title(screen), _KEYBOARD if screen.tree.keyboard else ""]
     for element in _listed(screen):
         role = role_word(element)
         if role and (wanted.startswith(f"{role} ") or (role == wanted and not element.control)):
@@ -103,8 +103,9 @@ def shows(screen: Screen, text: str) -> bool:
         elif element.role is not Role.STATUS:
             said.append(content(element, one_line))
     listing = " ".join(said)
-    pattern = re.escape(wanted)
-    pattern = r"(?<!\d)" * wanted[0].isdigit() + pattern + r"(?!\d)" * wanted[-1].isdigit()
+    start = r"(?<!\d)" if wanted[0].isdigit() else ""
+    end = r"(?!\d)" if wanted[-1].isdigit() else ""
+    pattern = start + re.escape(wanted) + end
     return bool(re.search(pattern, _spoken(listing) if _spoken(text) else folded(listing)))
 
 
@@ -137,7 +138,7 @@ def _title(screen: Screen) -> str:
     url = re.sub(r"^https?://|/$", "", app.url)
     names = (app.title, url) if url else (app.name or app.id, app.title)
     said = JOINT.join(dict.fromkeys(brief(one_line(name), 120) for name in names if name))
-    return quote(said or "Screen") + " [dialog]" * screen.dialog
+    return quote(said or "Screen") + (" [dialog]" if screen.dialog else "")
 
 
 def _body(elements: Sequence[Element]) -> Iterator[Line]:

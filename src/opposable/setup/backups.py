@@ -45,7 +45,8 @@ class Backups:
     def change(self, before: bytes | None, after: bytes) -> Path | None:
         backup = self._replace(before, after)
         if self._receipt and before is not None:
-            receipt = _Receipt(self._receipt.original, _digest(after) * self.only_ours(before))
+            written = _digest(after) if self.only_ours(before) else ""
+            receipt = _Receipt(self._receipt.original, written)
         else:
             receipt = _Receipt(backup.name if backup else "", _digest(after))
         write_atomically(self._folder / "receipt", msgspec.json.encode(receipt))

@@ -68,7 +68,8 @@ class SettingsFile:
             and not isinstance(parent, InlineTable)
         ):
             # tomlkit would put a new table among dotted keys, and so move those that follow it.
-            self._text += "\n" * bool(self._text) + tomlkit.dumps(_nested(keys, value))
+            table = tomlkit.dumps(_nested(keys, value))
+            self._text = f"{self._text}\n{table}" if self._text else table
         else:
             parent[rest[0]] = member
             self._text = tomlkit.dumps(document)

@@ -76,7 +76,9 @@ class _Files:
     def read(self, given: _Read) -> str:
         path = self._folder.resolve(given.path)
         if path.is_dir():
-            names = (self._folder.name(one) + "/" * one.is_dir() for one in path.iterdir())
+            names = (
+                self._folder.name(one) + ("/" if one.is_dir() else "") for one in path.iterdir()
+            )
             text = "\n".join(sorted(names))
         else:
             text = Document.read(path).plain
@@ -101,17 +103,18 @@ class _Files:
 
     def diff(self, before: Document, after: Document) -> str:
         name = self._folder.name(after.path)
-        old, new = (self._masker.text(one.plain) for one in (before, after))
-        lines = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
         source = name if before.path.exists() else "(new file)"
-        change = "\n".join(
-            difflib.unified_diff(next(lines), next(lines), source, name, lineterm="")
-        )
+        old, new = self._lines(before), self._lines(after)
+        change = "\n".join(difflib.unified_diff(old, new, source, name, lineterm=""))
         return change or f"Write {name}, with no line changed."
 
     def save(self, document: Document) -> str:
         document.save(self._new_mode)
         return f"Saved {self._folder.name(document.path)}."
+
+    def _lines(self, document: Document) -> list[str]:
+        text = self._masker.text(document.plain)
+        return text.removesuffix("\n").split("\n") if text else []
 
 
 def _page(text: str, first: int) -> str:
@@ -124,7 +127,7 @@ def _page(text: str, first: int) -> str:
     page = rest[:_PAGE].rpartition("\n")[0] or rest.partition("\n")[0]
     last = first + page.count("\n")
     more = f"\n[Lines {first} to {last} of {count}. Go on with line={last + 1}.]"
-    return clipped(page, _PAGE) + more * (last < count)
+    return clipped(page, _PAGE) + (more if last < count else "")
 
 
 def _tool(
