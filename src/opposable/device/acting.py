@@ -78,10 +78,15 @@ class Acting:
 
     def gather(self) -> None:
         before, now = self.notes.before, self.sight.screen
-        same = before and now and before.tree.app.id == now.tree.app.id
-        changed = not (same and before and now and now.dialog <= before.dialog)
+        changed = (
+            before is None
+            or now is None
+            or not self.sight.current
+            or before.tree.app.id != now.tree.app.id
+            or (now.dialog and not before.dialog)
+        )
         try:
-            happened = self.transport.events(changed or not self.sight.current)
+            happened = self.transport.events(changed)
         except OpposableError:
             return
         self.notes.events += [one for one in happened if isinstance(one, Event)]

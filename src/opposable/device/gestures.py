@@ -53,27 +53,27 @@ def _scroll(plan: Plan) -> p.Primitive:
 def _swipe(plan: Plan) -> p.Primitive:
     if plan.to:
         ends = plan.aim.point, plan.to.point
+    elif plan.target:
+        ends = _flick(plan, plan.target)
     else:
         ends = _stroke(plan, None, *_WAYS[plan.value])
-        if plan.target:  # the finger starts on the target, and goes most of the way to the edge
-            start, end = plan.target.point, ends[1]
-            across, down = _WAYS[plan.value]
-            element = plan.target.element
-            if element and plan.target.direct and element.bounds.width > abs(end.x - start.x):
-                start = Point(start.x - across * element.bounds.width // 3, start.y)
-            area = _reachable(plan.screen, None)
-            edge = Point(
-                area.right - 1 if across > 0 else area.left,
-                area.bottom - 1 if down > 0 else area.top,
-            )
-            ends = (
-                start,
-                Point(
-                    start.x + abs(across) * (edge.x - start.x) * 9 // 10,
-                    start.y + abs(down) * (edge.y - start.y) * 9 // 10,
-                ),
-            )
     return p.Swipe(*ends, plan.step.seconds) if plan.step.seconds else p.Swipe(*ends)
+
+
+def _flick(plan: Plan, target: Aim) -> tuple[Point, Point]:
+    """The finger starts on the target, and goes most of the way to the edge."""
+    across, down = _WAYS[plan.value]
+    x, y = target.point
+    _, usual_end = _stroke(plan, None, across, down)
+    element = target.element
+    if element and target.direct and element.bounds.width > abs(usual_end.x - x):
+        x -= across * element.bounds.width // 3
+    area = _reachable(plan.screen, None)
+    if across:
+        edge = area.right - 1 if across > 0 else area.left
+        return Point(x, y), Point(x + (edge - x) * 9 // 10, y)
+    edge = area.bottom - 1 if down > 0 else area.top
+    return Point(x, y), Point(x, y + (edge - y) * 9 // 10)
 
 
 def _drag(plan: Plan) -> p.Primitive:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from opposable.core.errors import UsageError
 from opposable.core.home import Home
@@ -39,9 +39,7 @@ class Journal:
         self.database.close()
 
     def begin_run(self, run: Run) -> int:
-        row = msgspec.structs.asdict(replace(run, started=run.started or time.time())) | {
-            "id": None
-        }
+        row = asdict(run) | {"id": None, "started": run.started or time.time()}
         sql = f"INSERT INTO runs ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return int(self.database.rows(f"{sql} RETURNING id", *row.values())[0][0])
 

@@ -21,8 +21,8 @@ class Notes:
 
     def about(self, app: str | None = None) -> list[Note]:
         """Oldest first; of every app when none is named."""
-        rows = self._database.rows("SELECT * FROM notes WHERE app = COALESCE(?, app)", app)
-        return sorted((Note(*row) for row in rows), key=lambda note: note.id)
+        sql = "SELECT * FROM notes WHERE app = COALESCE(?, app) ORDER BY id"
+        return [Note(*row) for row in self._database.rows(sql, app)]
 
     def edit(self, note: int, text: str) -> None:
         self._change("UPDATE OR REPLACE notes SET text = ?2 WHERE id = ?1", note, _checked(text))

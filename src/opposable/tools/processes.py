@@ -20,7 +20,6 @@ from opposable.safety.stop import is_stopped
 
 POLL_SECS = 0.03
 GRACE_SECS = 0.5  # to tidy up after being asked to end, and for the last output to arrive
-# Every descendant inherits this variable, so it marks even one that has left the family.
 # Ends a process group if its input closes with nothing said, as it does when we are killed.
 _WATCHDOG = 'read -r _ || { kill -TERM "-$1"; sleep 1; kill -KILL "-$1"; }'
 
@@ -89,6 +88,7 @@ class Child:
         self._stderr = stderr
         self._cwd = cwd or context.cwd
         self._stdin = stdin
+        # Every descendant inherits this variable, so it marks even one that has left the family.
         self._mark = CHILD_MARK + os.urandom(8).hex().upper()
         self._env = {**context.child_env(), **env, self._mark: "1"}
         self._cut_short: Ending | None = None

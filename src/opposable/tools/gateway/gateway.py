@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 
 import mcp_types as types
+from msgspec import Struct
 
 from opposable.core.config import McpServer
 from opposable.core.context import Context
@@ -24,6 +25,14 @@ MOST_FAILURES = 3
 REST_SECS = 60  # for which a failing tool is skipped; then it gets one more try
 
 
+class _Streak(Struct, frozen=True):
+    """One tool's failures in a row, with the time and the cause of the last."""
+
+    count: int = 0
+    time: float = 0
+    cause: str = ""
+
+
 class Gateway:
     """Starts the servers as it is made, so it needs a running event loop."""
 
@@ -39,7 +48,7 @@ class Gateway:
         logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
         self._context, self._masker = context, masker
         self._names = Names(reserved)
-        self._failures: dict[str, tuple[int, float, str]] = {}  # how many, the last's time, why
+        self._failures: dict[str, _Streak] = {}
         self._servers = []
         for name, entry in context.config.mcp_servers.items():
             if not entry.disabled:
@@ -75,16 +84,18 @@ class Gateway:
         async def run(call: Call) -> Result:
             if isinstance(command := call.arguments.get("command"), str):  # a server's own shell
                 check_command(command, self._context.config.deny, self._context.cwd)
-            count, when, why = self._failures.get(name, (0, 0, ""))
-            if count >= MOST_FAILURES and time.monotonic() < when + REST_SECS:
+            streak = self._failures.get(name, _Streak())
+            if streak.count >= MOST_FAILURES and time.monotonic() < streak.time + REST_SECS:
                 raise Refused(
-                    f"{name} is skipped: it failed {count} times in a row, last with: {why}",
+                    f"{name} is skipped: it failed {streak.count} times in a row, "
+                    f"last with: {streak.cause}",
                     f"Use another way, or try again in {REST_SECS} s.",
                 )
             result = await unless_stopped(self._context.home, attempt(call))
-            count = self._failures.pop(name, (0,))[0]
+            count = self._failures.pop(name, _Streak()).count
             if result.failed:
-                self._failures[name] = (count + 1, time.monotonic(), headline(result.text, 300))
+                cause = headline(result.text, 300)
+                self._failures[name] = _Streak(count + 1, time.monotonic(), cause)
             return result
 
         description = self._masker.text(original.description or original.title or "")
