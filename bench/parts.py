@@ -64,7 +64,6 @@ PARTS = {
         "agent",
         "The agent, the gateway and start-up",
         "The model is scripted and the servers are stubs, so what is left is Opposable's share.",
-        usual=False,
     ),
     "flows": Part(
         "flows", "Flows", "Replays with no model, on practice phones and in Chromium.", usual=False

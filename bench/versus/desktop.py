@@ -143,7 +143,7 @@ def figures():
                 "file dialog",
                 starting("mousepad", then=("ctrl+shift+s", "Save As")),
                 naming,
-                "Cancel",
+                "Name",
             ),
             ("calculator", starting("galculator"), dialling, "sqrt"),
         ):
