@@ -214,7 +214,7 @@ def test_css_is_asked_anew_while_it_is_awaited(tmp_path, home, site):  # noqa: F
     page = site.page(
         """<div id=list></div><p id=state class=saving>Draft</p>
         <button onclick="setTimeout(() => state.className = 'saved', 1000)">Save</button>
-        <script>setInterval(() => list.innerHTML = '<p id=b class=busy>Busy</p>', 300)</script>"""
+        <script>setInterval(() => list.innerHTML = '<p class=busy>Busy</p>', 300)</script>"""
     )
     write(
         tmp_path,
@@ -225,6 +225,15 @@ def test_css_is_asked_anew_while_it_is_awaited(tmp_path, home, site):  # noqa: F
     )
     failures = play(tmp_path, device="").failures
     assert "still matches" in failures["redrawn"] and failures["restyled"] == ""
+
+
+def test_a_replay_sees_the_page_as_it_is_now(tmp_path, home, site):  # noqa: F811
+    need_browser()
+    quick(home)
+    for word in ("Before", "After"):
+        page = site.route("/", f"<h1>{word}</h1>", Cache_Control="max-age=600")
+        write(tmp_path, f"url: {page}", read=f"- launchApp\n- assertVisible: {word}")
+        play(tmp_path, device="").all_passed()
 
 
 def test_the_manual_lists_every_command():

@@ -2,6 +2,11 @@
 
 import os
 import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 
 def own_command(*words: str) -> list[str]:
@@ -15,6 +20,21 @@ def module_command(module: str, *words: str) -> list[str]:
     """Runs one of our modules as a worker process."""
     flags = ["--module"] if getattr(sys, "frozen", False) else ["-P", "-m"]
     return [sys.executable, *flags, module, *words]
+
+
+def start_module(module: str, env: Mapping[str, str], *words: str) -> "Popen[bytes]":
+    """A worker that outlives a signal to our group, so it can clean up when its stdin closes."""
+    import subprocess
+
+    return subprocess.Popen(
+        module_command(module, *words),
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
 def bundle_env() -> dict[str, str]:

@@ -8,7 +8,7 @@ import opposable
 from opposable.practice.apps.shop import CAMERA, EMAIL, PASSWORD
 from opposable.transports.contract import Topic
 from opposable.transports.primitives import Launch
-from tests.doors import configure
+from tests.doors import configure, eventually
 from tests.phones import attached, connected, opened, practice_phone
 
 both_paths = pytest.mark.parametrize("path", ["fast", "stock"])
@@ -172,3 +172,16 @@ def test_launch_arguments_restart_an_app_that_is_running():
         transport.read()
     assert android.phone.shop.extras == {"demo": "true"}
     assert android.phone.shop.pid not in (0, running)
+
+
+def test_a_step_keeps_what_the_app_logged_and_the_model_is_spared_it():
+    with connected() as (client, android):
+        client.look()
+        eventually(lambda: len(android.phone.on_log) == 2)
+        android.phone.log(android.phone.front.pid, "W", "Shop", "slow cache, token=abc123")
+        android.phone.log(1, "W", "Other", "not this app")
+        answer = client.do("tap", label="Remember me")
+        assert [event.text[13:] for event in answer.steps[0].events] == [
+            "W Shop: slow cache, token=•••"
+        ]
+        assert "slow cache" not in answer

@@ -24,6 +24,7 @@ def test_a_stock_step_spends_one_dump():
 def test_a_fast_reading_and_a_tap_are_one_round_trip_each():
     with attached(android := practice_phone()), opened() as transport:
         transport.read()
+        transport.events()  # opens the app's log, once
         before = android.round_trips
         transport.perform(tap(transport, "Sign in"))
         transport.events()

@@ -51,6 +51,9 @@ def open_service(android: Android, request: str, dial: Dial) -> Service | None:
 
 
 def _shell(android: Android, command: str, framed: bool, connection: socket.socket) -> None:
+    if found := re.search(r"--pid=\$\((pidof [^()]*)\)", command):  # as sh would, for logcat
+        pid = run_shell(android, found[1]).out.decode().strip()
+        command = command.replace(found[0], f"--pid={pid}")
     words = re.split(r"[\s;]+", command.replace("'", "").strip())
     if "app_process" in words[:2] and "com.wetest.uia2.Main" in words:
         run_jar(android, command, connection)

@@ -26,7 +26,7 @@ from opposable.transports.android.dumpsys import (
 from opposable.transports.android.jar import JarGone
 from opposable.transports.android.keycodes import CODES
 from opposable.transports.android.link import Link, lost_answer
-from opposable.transports.android.logs import CrashWatch, past_crashes, recent_logs
+from opposable.transports.android.logs import AppWatch, CrashWatch, past_crashes, recent_logs
 from opposable.transports.android.names import app_of
 from opposable.transports.android.paths import Path, Paths
 from opposable.transports.android.sdk import package_folder
@@ -80,6 +80,7 @@ class AndroidTransport(Transport):
             raise Unsupported("This phone is older than Android 7.", "Use a newer one, or Appium.")
         self._apps, self._switches = Apps(link), Switches(link, self._sdk)
         self._crashes = CrashWatch(link, self._send_reverses)
+        self._log = AppWatch(link)
         self._paths = Paths(
             link,
             self._sdk,
@@ -87,7 +88,12 @@ class AndroidTransport(Transport):
             lambda: "1" in emulated or fast_allowed(self.context.home, link.serial),
             self._jar_file,
         )
-        for step in (self._switches.restore, self._crashes.close, self._paths.close):
+        for step in (
+            self._switches.restore,
+            self._crashes.close,
+            self._log.close,
+            self._paths.close,
+        ):
             self._cleanup.callback(step)
         self._crashes.start()
         self._paths.choose()
@@ -156,7 +162,9 @@ class AndroidTransport(Transport):
     def events(self, changed: bool = True) -> Sequence[Event]:
         """Takes no round trip: toasts came with the readings, and crashes come by themselves."""
         toasts = self._paths.fast.toasts if self._paths.fast else []
+        front = self._last.app.id if self._last else ""
         events = [
+            *(Event(Happening.LOG, line) for line in self._log.news(front)),
             *(Event(Happening.TOAST, text) for text in toasts),
             *(crash.event for crash in self._crashes.news() if crash.package in self._watched),
             *(Event(Happening.REMARK, text) for text in self._paths.remarks),

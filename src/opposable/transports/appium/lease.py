@@ -10,9 +10,9 @@ import msgspec
 
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError, Stopped
+from opposable.core.program import start_module
 from opposable.transports.appium.keeper import START_SECS, Grant
 from opposable.transports.appium.order import Order
-from opposable.transports.desktop.link import start_module
 
 _RELEASE_SECS = 20
 

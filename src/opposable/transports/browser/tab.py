@@ -97,6 +97,8 @@ class Tab:
         post(add, session, source=page_scripts.reader(), worldName=world, runImmediately=True)
         post(add, session, source=page_scripts.timers(), runImmediately=True)
         post("Network.enable", session, maxPostDataSize=MAX_BODY, maxTotalBufferSize=20 << 20)
+        # Or a page that has just been changed would be tested as it was.
+        post("Network.setCacheDisabled", session, cacheDisabled=True)
         post("Emulation.setFocusEmulationEnabled", session, enabled=True)
         post(
             "Target.setAutoAttach",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from opposable.core.context import Context
 from opposable.core.errors import Disconnected, OpposableError, Unsupported, UsageError
-from opposable.transports.desktop.link import start_module
+from opposable.core.program import bundle_env, start_module
 from opposable.transports.desktop.session import find_session, is_wayland
 from opposable.transports.keys import parse_chord
 
@@ -71,7 +71,8 @@ def _start(context: Context) -> "subprocess.Popen[bytes]":
         raise Unsupported(error.cause, "`opposable stop` works without one.") from None
     if is_wayland(session):
         raise Unsupported("Wayland lets no program listen for a hotkey.", _OTHERWISE)
-    return start_module(__name__, context.child_env() | session, chord.key, *chord.modifiers)
+    env = context.child_env() | session | bundle_env()
+    return start_module(__name__, env, chord.key, *chord.modifiers)
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

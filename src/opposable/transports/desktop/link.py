@@ -3,32 +3,18 @@
 import contextlib
 import itertools
 import pickle
-import subprocess
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any
 
 from opposable.core.errors import Disconnected, OpposableError, OutcomeUnknown
-from opposable.core.program import bundle_env, module_command
-
-
-def start_module(module: str, env: Mapping[str, str], *arguments: str) -> "subprocess.Popen[bytes]":
-    """One of our own modules as a process, which ends when its stdin closes."""
-    return subprocess.Popen(
-        module_command(module, *arguments),
-        env={**env, **bundle_env()},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # a signal to the host's group must not catch it with a key down
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+from opposable.core.program import bundle_env, start_module
 
 
 class Link:
     def __init__(self, env: Mapping[str, str], halted: threading.Event) -> None:
-        self._process = start_module(f"{__package__}.worker", env)
+        self._process = start_module(f"{__package__}.worker", {**env, **bundle_env()})
         self._halted = halted
         self._sending = threading.Lock()
         self._numbers = itertools.count(1)

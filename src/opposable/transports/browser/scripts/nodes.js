@@ -49,8 +49,8 @@ function finish(node, scene) {
     if (node.frame) done.description = undefined;
     if (control || role === "progress") Object.assign(done, stateOf(subject, role));
     if (node.beyond) Object.assign(done, { scrollable: true, beyond: node.beyond });
-    const only =
-      children.length === 1 && children[0].role === "text" && !children[0].id ? children[0] : null;
+    const lone = children.length === 1 && children[0].role === "text" && !children[0].id;
+    const only = lone && !picked.has(node.children[0].element) ? children[0] : null;
     if (
       only &&
       !done.text &&
