@@ -35,10 +35,11 @@ def starting(app, *arguments, then=()):
         desktop.running = desktop.start(app, *arguments, env=env)
         desktop.app, desktop.pid = app, desktop.running.pid
         desktop.await_window(_TITLES[app])
+        time.sleep(1)  # no tool is charged for an app that is still drawing itself
         if then:
             desktop.run("xdotool", "key", then[0])
             desktop.await_window(then[1])
-        time.sleep(1)  # no tool is charged for an app that is still drawing itself
+            time.sleep(1)
         player.see()
 
     return begin
