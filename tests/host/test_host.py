@@ -147,8 +147,9 @@ def test_stop_halts_a_step_and_holds_until_resume(phone, home):
         waiting, _ = under_way(pool, phone.client, [FOREVER])
         assert run("stop").returncode == 0
         assert waiting.result().steps[0].outcome == "stopped"
-    host_process(home).kill()
-    eventually(lambda: not host_process(home))
+    host = host_process(home)
+    host.kill()
+    eventually(lambda: not host.is_running())  # it is a zombie before its sockets close
     assert "opposable resume" in phone.do("tap", label="Remember me", check=False)
     run("resume")
     assert "= on" in phone.do("tap", label="Remember me")
