@@ -13,8 +13,6 @@ from opposable.core.credentials import MASK, is_sensitive, mask_credentials
 from opposable.core.records import Request
 from opposable.core.selector import literal
 
-__all__ = ["MASK", "MAX_BODY", "Masker", "is_sensitive", "mask_credentials"]
-
 MAX_BODY = 64 * 1024
 # Shorter ones would blank ordinary text, and betray themselves by the gaps that they left.
 MIN_SECRET = 4

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from opposable.core.masking import MASK
+from opposable.core.credentials import MASK
 from opposable.core.records import Happening, StepRecord
 from opposable.core.selector import Selector, literal
 from opposable.core.steps import Action

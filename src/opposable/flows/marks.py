@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from opposable.core.credentials import MASK
 from opposable.core.errors import UsageError
 from opposable.core.geometry import Size
 from opposable.core.home import write_atomically
-from opposable.core.masking import MASK
 from opposable.core.records import StepRecord, Traits
 from opposable.core.selector import Selector
 from opposable.flows.source import read_text, shown

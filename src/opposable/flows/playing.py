@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opposable.core.context import Context
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import Disconnected, OpposableError, Stopped
 from opposable.core.home import write_atomically
-from opposable.core.masking import mask_credentials
 from opposable.core.records import Outcome
 from opposable.flows.memory import Memory
 from opposable.flows.parser import Flow

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from opposable.core.credentials import MASK
 from opposable.core.errors import (
     OpposableError,
     Refused,
@@ -13,7 +14,6 @@ from opposable.core.errors import (
     Unmet,
     Unsupported,
 )
-from opposable.core.masking import MASK
 from opposable.core.selector import Selector
 from opposable.flows.acts import ACTS, aimed_step
 from opposable.flows.checks import CHECKS, computed, holds

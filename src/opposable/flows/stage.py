@@ -10,8 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opposable.core import errors
+from opposable.core.credentials import is_sensitive
 from opposable.core.errors import OpposableError, Stopped
-from opposable.core.masking import Masker, is_sensitive
+from opposable.core.masking import Masker
 from opposable.core.records import Happening, StepRecord
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step

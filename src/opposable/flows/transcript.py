@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from opposable.core.credentials import MASK
 from opposable.core.geometry import Point
-from opposable.core.masking import MASK
 from opposable.core.records import StepRecord, Traits
 from opposable.core.selector import Selector
 from opposable.core.steps import Action, Step, Target

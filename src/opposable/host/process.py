@@ -42,7 +42,7 @@ def run_host() -> None:
     threading.Thread(target=_accept, args=(listener, card, host), daemon=True).start()
     write_atomically(Card.path(home), msgspec.json.encode(card))
     # A home that has been deleted takes its host with it.
-    while not host.quitting.wait(0.25) and Card.read(home) == card:
+    while not host.quitting.wait(1) and Card.read(home) == card:
         with suppress(OpposableError):
             host.tidy()
         if host.busy():

@@ -31,6 +31,7 @@ from opposable.transports.registry import platform_of, transport_class
 T = TypeVar("T")
 STEERING = ">>> The user says:"  # no screen's text can start a line like this
 _HEARTBEAT = 0.03
+_GLANCE = 0.1  # between looks for a cancellation. A stop needs none: it halts the device itself
 _BETWEEN_STEPS = 0.15
 _GRACE = 3.0  # between the moment that a call is told to wind up and the one it is answered by
 
@@ -278,7 +279,7 @@ class Conversation:
     def _await(self, future: Future[T], caller: Caller) -> T:
         while True:
             with suppress(TimeoutError):
-                future.exception(_HEARTBEAT)
+                future.exception(_GLANCE)
                 return future.result()
             if self._link.stirred() or self._host.quitting.is_set():
                 caller.cancelled.set()

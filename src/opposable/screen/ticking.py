@@ -24,6 +24,7 @@ def timelike(text: str) -> bool:
     return bool(_TIMELIKE.search(text))
 
 
+@lru_cache(maxsize=2048)
 def steady(text: str) -> str:
     """The text, less the digits of a clock or a progress figure."""
     return shape(text) if timelike(text) else text

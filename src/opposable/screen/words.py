@@ -78,6 +78,7 @@ def id_words(name: str) -> str:
     return "" if said == "item" or name.lower().replace("_", "") == "edittext" else said
 
 
+@lru_cache(maxsize=2048)
 def folded(text: str) -> str:
     """For comparing: blind to case, spacing, and the typographer's quotes, dashes and dots."""
     return normalize("NFKC", one_line(text).translate(_TYPOGRAPHY)).casefold()

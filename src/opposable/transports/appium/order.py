@@ -9,8 +9,8 @@ from urllib.parse import quote
 from msgspec import Struct, structs
 
 from opposable.core.config import Appium, unset_variable
+from opposable.core.credentials import is_sensitive
 from opposable.core.errors import UsageError
-from opposable.core.masking import is_sensitive
 from opposable.transports.appium.providers import DOMAINS, PROVIDERS, Provider
 from opposable.transports.webdriver.wire import parse_url
 
