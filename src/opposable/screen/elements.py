@@ -5,7 +5,7 @@ from math import ceil
 
 from opposable.core.tree import Tree
 from opposable.screen.element import Element, Screen
-from opposable.screen.layout import Layout, Spot, side_by_side
+from opposable.screen.layout import Layout, Spot, layout_of, side_by_side
 from opposable.screen.naming import name, place_name
 from opposable.screen.parts import Part, gather
 from opposable.screen.reach import find_points
@@ -14,7 +14,7 @@ from opposable.screen.rows import find_rows
 
 def read_screen(tree: Tree, everything: bool = False) -> Screen:
     """`everything` adds what is off-screen, and changes nothing about what is on it."""
-    layout = Layout(tree)
+    layout = layout_of(tree)
     parts = _parts(tree, layout)
     find_points(parts, layout, margin=ceil(Screen(tree, ()).scale))
     elements = {part.spot.index: _element(part, "" if part.point else "covered") for part in parts}

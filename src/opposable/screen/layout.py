@@ -1,5 +1,7 @@
 """Lays a tree out flat, with what shows of each node and what lies in front of it."""
 
+from collections import deque
+
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role, Tree
 
@@ -67,6 +69,18 @@ class Layout:
             if not (dialog.holds(spot) or popup or plane.node.role is Role.KEYBOARD):
                 spot.shown = False
         self.planes = [plane for plane in self.planes if plane.shown]
+
+
+_recent: deque[tuple[Tree, Layout]] = deque(maxlen=8)
+
+
+def layout_of(tree: Tree) -> Layout:
+    """A step lays one tree out to list it, and wants the same again to write its selectors."""
+    for known, layout in _recent.copy():  # each device's thread adds to it
+        if known is tree:
+            return layout
+    _recent.append((tree, layout := Layout(tree)))
+    return layout
 
 
 def _flatten(tree: Tree, screen: Rect, unclipped: bool) -> list[Spot]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from opposable.core.tree import Role
 from opposable.screen.element import Element
@@ -31,6 +32,7 @@ _LIKE_OURS = re.compile(
 )
 
 
+@lru_cache(maxsize=512)
 def quote(text: str) -> str:
     """Any text from a screen, made safe to stand on one line or at its start."""
     text = one_line(text)
@@ -85,6 +87,7 @@ def line(element: Element, row: str = "", write: Callable[[str], str] = cut) -> 
     return " ".join(filter(None, words))
 
 
+@lru_cache(maxsize=512)
 def _aside(text: str) -> str:
     return quote(text) if _LIKE_OURS.search(text) else one_line(text)
 

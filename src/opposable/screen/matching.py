@@ -60,6 +60,7 @@ def share(spot: Spot, screen: Rect) -> float:
     return box.clip(screen).area / room if room > 0 else 0
 
 
+@lru_cache(maxsize=512)
 def reads(pattern: str, text: str) -> bool:
     """The whole text fits the pattern, or is the very pattern."""
     fits = _compiled(pattern)

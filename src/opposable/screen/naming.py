@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from opposable.core.geometry import Rect
@@ -21,6 +22,7 @@ _LONGEST_CAPTION = 40
 _REACH = 4  # how many parts away a neighbour is looked for
 
 
+@lru_cache(maxsize=512)
 def is_state_word(text: str) -> bool:
     return _STATE_WORD.fullmatch(text) is not None
 

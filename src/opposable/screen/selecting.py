@@ -14,7 +14,7 @@ from opposable.core.geometry import Point
 from opposable.core.selector import Selector, literal
 from opposable.core.tree import Node, Role, Tree
 from opposable.screen.element import Element, Screen
-from opposable.screen.layout import Layout, Spot
+from opposable.screen.layout import Layout, Spot, layout_of
 from opposable.screen.matching import matches, reads, share
 from opposable.screen.words import id_words, readable, short_id
 
@@ -30,7 +30,7 @@ class _Scene:
 
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
-        self.layout = Layout(screen.tree)
+        self.layout = layout_of(screen.tree)
         self.elements = {id(element.node): element for element in screen.elements}
         self.front = self._visible([spot for spot in self.layout.spots if spot.shown])
 

@@ -29,9 +29,8 @@ def one_line(text: str) -> str:
     return " ".join(_UNSEEN.sub("", text).split())
 
 
+@lru_cache(maxsize=512)
 def readable(text: str) -> str:
-    if text.isascii() and text.isprintable():
-        return " ".join(text.split())
     return one_line(_GLYPHS.sub("", text))
 
 
@@ -78,7 +77,7 @@ def id_words(name: str) -> str:
     return "" if said == "item" or name.lower().replace("_", "") == "edittext" else said
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def folded(text: str) -> str:
     """For comparing: blind to case, spacing, and the typographer's quotes, dashes and dots."""
     return normalize("NFKC", one_line(text).translate(_TYPOGRAPHY)).casefold()
