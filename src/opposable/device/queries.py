@@ -15,7 +15,7 @@ from opposable.safety.deny import check_app
 from opposable.screen.labels import match_label
 from opposable.screen.lines import quote
 from opposable.screen.listing import describe
-from opposable.transports.contract import Topic
+from opposable.transports.contract import Topic, matching
 
 MOST_LINES = {Topic.APPS: 300, Topic.CRASHES: 80}
 LINES = 50
@@ -33,7 +33,7 @@ def ask(what: str, about: str, device: str, sight: Sight, journal: Journal, mask
     if what == "history":
         steps = journal.history(device, _SEARCHED)
         lines = [f"{step.title}: {step.outcome}" for step in steps]
-        return _tail([line for line in lines if about.casefold() in line.casefold()], LINES)
+        return _tail(matching(lines, about), LINES)
     if what == "notes":
         notes = journal.notes.about(about or sight.look().tree.app.id)
         return _tail([f"unverified: {note.text}" for note in notes], LINES)

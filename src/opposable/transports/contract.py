@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -127,3 +127,8 @@ class Transport(ABC):
     def halt(self) -> None:
         """From any thread: end the action under way, and let go of every key and button."""
         self.halted.set()
+
+
+def matching(lines: Iterable[str], about: str) -> list[str]:
+    """What `about` means to `Transport.query` where it is a filter."""
+    return [line for line in lines if about.casefold() in line.casefold()]

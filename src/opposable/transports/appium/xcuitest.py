@@ -10,8 +10,8 @@ from opposable.core.records import Event
 from opposable.core.tree import App
 from opposable.transports import primitives as p
 from opposable.transports.appium.extensions import EXECUTE, INSTALL_SECS, Log, mobile, server_path
-from opposable.transports.contract import Topic
-from opposable.transports.webdriver.driver import as_object, matching
+from opposable.transports.contract import Topic, matching
+from opposable.transports.webdriver.driver import as_object
 from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
 from opposable.transports.webdriver.wda import NO_HIDING, RUNNER, SETTINGS, SLOW_ATTRIBUTES, Wda
 from opposable.transports.webdriver.wire import Rejected, Wire

@@ -33,7 +33,7 @@ from opposable.transports.browser.reading import Reading
 from opposable.transports.browser.tab import HUNG, Tab
 from opposable.transports.browser.tabs import Tabs
 from opposable.transports.browser.urls import BLANK, origin
-from opposable.transports.contract import Pace, Topic, Transport
+from opposable.transports.contract import Pace, Topic, Transport, matching
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -292,7 +292,7 @@ class BrowserTransport(Transport):
             }
         if topic not in lines:
             raise Unsupported(f"A browser can't be asked for its {topic}.")
-        return [line for line in lines[topic] if about.casefold() in line.casefold()]
+        return matching(lines[topic], about)
 
     def halt(self) -> None:
         super().halt()

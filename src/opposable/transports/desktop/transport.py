@@ -10,7 +10,7 @@ from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Happening
 from opposable.core.tree import Tree
 from opposable.transports import primitives as p
-from opposable.transports.contract import Pace, Topic, Transport
+from opposable.transports.contract import Pace, Topic, Transport, matching
 from opposable.transports.desktop.launching import Launcher
 from opposable.transports.desktop.link import Link
 from opposable.transports.desktop.session import IDENTITY, find_session, is_wayland
@@ -104,7 +104,7 @@ class DesktopTransport(Transport):
                 lines = [f"{crash.text}\n{crash.detail}".strip() for crash in launcher.crashes]
             case _:
                 raise Unsupported(f"A desktop can't tell its {topic}.", "Judge by the screen.")
-        return [line for line in lines if about.casefold() in line.casefold()]
+        return matching(lines, about)
 
     def events(self, changed: bool = True) -> Sequence[Event]:
         try:

@@ -16,9 +16,9 @@ from opposable.core.records import Event
 from opposable.core.tree import App
 from opposable.safety.deny import check_app
 from opposable.transports import primitives as p
-from opposable.transports.contract import Topic
+from opposable.transports.contract import Topic, matching
 from opposable.transports.ios.simctl import Simctl
-from opposable.transports.webdriver.driver import app_line, decode_image, find_app, matching
+from opposable.transports.webdriver.driver import app_line, decode_image, find_app
 from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
 from opposable.transports.webdriver.wda import launch_words
 

@@ -26,7 +26,7 @@ from opposable.core.tree import App, Role, Tree
 from opposable.safety.deny import check_app
 from opposable.screen.parts import FIELDS
 from opposable.transports import primitives as p
-from opposable.transports.contract import Pace, Topic
+from opposable.transports.contract import Pace, Topic, matching
 from opposable.transports.naming import pick_app
 from opposable.transports.webdriver.gestures import Gesture, actions_for
 from opposable.transports.webdriver.ios_formats import rect_of
@@ -249,10 +249,6 @@ def find_app(wanted: str, apps: list[App]) -> App:
     if _APP_ID.fullmatch(wanted) and not any(app.name == wanted for app in apps):
         return next((app for app in apps if app.id == wanted), App(wanted))
     return pick_app(wanted, apps)
-
-
-def matching(lines: Sequence[str], about: str) -> list[str]:
-    return [line for line in lines if about.casefold() in line.casefold()]
 
 
 def to_base64(text: str) -> str:
