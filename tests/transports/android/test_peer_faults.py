@@ -8,8 +8,8 @@ from PIL import Image
 import opposable
 from opposable.core.errors import Refused, Unreadable
 from opposable.core.geometry import Point
-from opposable.transports.android.screenshots import decode
 from opposable.transports.primitives import Launch, Open, Press, Scroll
+from opposable.transports.screenshots import decode_screenshot
 from tests.doors import eventually
 from tests.phones import attached, connected, opened, practice_phone
 from tests.transports.android.screens import node, tap, texts, typing
@@ -42,7 +42,7 @@ def test_a_foldable_gives_its_lit_display():
 
 def test_bytes_that_are_no_picture_never_become_a_black_one():
     with pytest.raises(Unreadable):
-        decode(b"\x89PNG\r\n\x1a\ncut off")
+        decode_screenshot(b"\x89PNG\r\n\x1a\ncut off")
 
 
 def test_launching_leaves_auto_rotate_alone():

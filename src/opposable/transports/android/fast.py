@@ -14,7 +14,6 @@ from opposable.core.tree import App, Node, Role, Tree
 from opposable.transports.android import fields
 from opposable.transports.android.jar import Call, Jar
 from opposable.transports.android.keycodes import key_event
-from opposable.transports.android.screenshots import decode
 from opposable.transports.android.stock import (
     DOUBLE_TAP_GAP,
     HOLD_MS,
@@ -25,6 +24,7 @@ from opposable.transports.android.stock import (
 from opposable.transports.android.tree import read_android
 from opposable.transports.contract import Pace
 from opposable.transports.primitives import Drag, LongPress, Pinch, Press, Scroll, Swipe, Tap, Type
+from opposable.transports.screenshots import decode_screenshot
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -64,7 +64,7 @@ class FastPath:
 
     def capture(self) -> "Image":
         (picture,) = self.jar.pictures.ask(("takeScreenshot", 1, 85))
-        return decode(base64.b64decode(picture)) if picture else self._stock.capture()
+        return decode_screenshot(base64.b64decode(picture)) if picture else self._stock.capture()
 
     def unmoved(self, area: Rect, last: Tree | None) -> bool:
         return False  # a reading is as cheap as any proof

@@ -1,10 +1,8 @@
 """`screencap`, and the proof from pixels that a part of the screen has not changed."""
 
-import io
 import re
 from typing import TYPE_CHECKING
 
-from opposable.core.errors import Unreadable
 from opposable.core.geometry import Rect
 from opposable.transports.android.link import Link
 
@@ -14,20 +12,6 @@ if TYPE_CHECKING:
 PNG = b"\x89PNG\r\n\x1a\n"
 CURSOR_WIDTH = 8
 _LIT = re.compile(r'state ON,.*?uniqueId "local:(\d+)"')
-
-
-def decode(picture: bytes) -> "Image":
-    """Never a black stand-in, which is what adbutils gives for bytes that it can't read."""
-    from PIL import Image
-
-    try:
-        image = Image.open(io.BytesIO(picture))
-        image.load()
-        return image if image.mode == "RGB" else image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise Unreadable(
-            "The phone gave no screenshot.", "The app may forbid them. Read the screen as text."
-        ) from None
 
 
 class Camera:

@@ -23,10 +23,11 @@ from opposable.transports.android.dumpsys import (
 )
 from opposable.transports.android.keycodes import CODES, key_event
 from opposable.transports.android.link import Link
-from opposable.transports.android.screenshots import Camera, decode, same_around
+from opposable.transports.android.screenshots import Camera, same_around
 from opposable.transports.android.tree import read_android
 from opposable.transports.contract import Pace
 from opposable.transports.primitives import Drag, LongPress, Pinch, Press, Scroll, Swipe, Tap, Type
+from opposable.transports.screenshots import decode_screenshot
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -103,7 +104,7 @@ class StockPath:
         return _with_keyboard(read_android(xml[xml.find(b"<?xml") :] + end, windows.size), windows)
 
     def capture(self) -> "Image":
-        return decode(self._camera.shoot()[1])
+        return decode_screenshot(self._camera.shoot()[1])
 
     def unmoved(self, area: Rect, last: Tree | None) -> bool:
         if not self._proof:
@@ -118,7 +119,7 @@ class StockPath:
 
     def _shoot(self, earlier: _Proof | None = None) -> _Proof:
         said, file = self._camera.shoot(windows_command(self._sdk))
-        image = earlier.image if earlier and earlier.file == file else decode(file)
+        image = earlier.image if earlier and earlier.file == file else decode_screenshot(file)
         return _Proof(parse_windows(said), file, image)
 
     def _shoot_during(self, dumped: threading.Event) -> _Proof | None:

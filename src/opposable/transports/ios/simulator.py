@@ -18,7 +18,8 @@ from opposable.safety.deny import check_app
 from opposable.transports import primitives as p
 from opposable.transports.contract import Topic, matching
 from opposable.transports.ios.simctl import Simctl
-from opposable.transports.webdriver.driver import app_line, decode_image, find_app
+from opposable.transports.screenshots import decode_screenshot
+from opposable.transports.webdriver.driver import app_line, find_app
 from opposable.transports.webdriver.ios_crashes import Crash, crash_lines, parse_report
 from opposable.transports.webdriver.wda import launch_words
 
@@ -55,7 +56,7 @@ class Simulator:
     def capture(self) -> "Image":
         with tempfile.TemporaryDirectory() as folder:  # some versions can't write to a pipe
             self.run("io", "screenshot", str(path := Path(folder, "screen.png")))
-            return decode_image(path.read_bytes() if path.exists() else b"")
+            return decode_screenshot(path.read_bytes() if path.exists() else b"")
 
     def apps(self) -> list[App]:
         return [App(bundle, _name(body)) for bundle, body in _APP.findall(self.run("listapps"))]

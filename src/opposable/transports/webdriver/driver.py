@@ -1,7 +1,6 @@
 """A phone behind a WebDriver session: all that is the same on Android and iOS."""
 
 import base64
-import io
 import math
 import re
 import threading
@@ -28,6 +27,7 @@ from opposable.screen.parts import FIELDS
 from opposable.transports import primitives as p
 from opposable.transports.contract import Pace, Topic, matching
 from opposable.transports.naming import pick_app
+from opposable.transports.screenshots import decode_screenshot
 from opposable.transports.webdriver.gestures import Gesture, actions_for
 from opposable.transports.webdriver.ios_formats import rect_of
 from opposable.transports.webdriver.wire import Rejected, Wire
@@ -120,9 +120,9 @@ class Driver(ABC):
     def capture(self) -> "Image":
         encoded = self.wire.ask("~/screenshot")
         try:
-            return decode_image(base64.b64decode(encoded))
+            return decode_screenshot(base64.b64decode(encoded))
         except (TypeError, ValueError):
-            return decode_image(b"")
+            return decode_screenshot(b"")
 
     def perform(self, primitive: p.Primitive, deny: Deny) -> None:
         before = self.wire.actions
@@ -260,12 +260,3 @@ def from_base64(value: object) -> str:
         return base64.b64decode(str(value or "")).decode(errors="replace")
     except ValueError:
         raise Unsupported("The clipboard holds no text.", "Copy some text first.") from None
-
-
-def decode_image(content: bytes) -> "Image":
-    from PIL import Image
-
-    try:
-        return Image.open(io.BytesIO(content)).convert("RGB")
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        raise Unreadable("The phone's screenshot is not a picture.", "Try again.") from None
