@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from opposable.core.addresses import web_scheme
 from opposable.core.context import Context
 from opposable.core.geometry import Point, Rect
 from opposable.core.steps import Action, Step
@@ -22,6 +23,8 @@ _WAYS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 # The share of an area that a finger crosses. What is left keeps it off the edges, where the
 # system has gestures of its own, and leaves some of the old content in view.
 _REACH = 0.7
+# A host of one word would take deep links such as tel:123 for addresses.
+_WEB_ADDRESS = re.compile(r"(?P<host>localhost|\[::1\]|[\w-]+(\.[\w-]+)+)(?P<port>:\d+)?([/?#]|$)")
 
 
 class Plan(Struct, frozen=True):
@@ -101,10 +104,8 @@ def _outgoing(plan: Plan, name: str) -> Path:
 
 def _open(plan: Plan) -> p.Primitive:
     url = plan.value.strip()
-    if re.match(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)", url):
-        url = f"http://{url}"
-    elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?([/?#]|$)", url):
-        url = f"https://{url}"
+    if bare := _WEB_ADDRESS.match(url):
+        url = f"{web_scheme(bare['host'], bare['port'])}://{url}"
     return p.Open(url)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from opposable.core.addresses import web_scheme
 from opposable.core.errors import Refused, UsageError
 
 BLANK = "about:blank"
@@ -11,7 +12,6 @@ _OPEN_SCHEMES = frozenset({"http", "https", "data"})
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.I)
 _HOST = r"(?P<host>[\w-]+(\.[\w-]+)+|localhost|\[[0-9a-f:]+\]|[\w-]+(?=:\d))(?P<port>:\d+)?"
 _BARE = re.compile(_HOST + r"([/?#].*)?", re.I | re.S)
-_LOCAL = re.compile(r"(.*\.)?localhost|[\d.]+|\[.*|[^.]*", re.I)
 
 
 def is_url(text: str) -> bool:
@@ -25,8 +25,7 @@ def checked_url(text: str, allowed: Iterable[str]) -> str:
     if not url.lower().startswith("data:"):
         url = re.sub(r"[\t\r\n]", "", url)
     if bare := _BARE.fullmatch(url):
-        plain = _LOCAL.fullmatch(bare["host"]) or bare["port"] not in (None, ":443")
-        return f"{'http' if plain else 'https'}://{url}"
+        return f"{web_scheme(bare['host'], bare['port'])}://{url}"
     if not (found := _SCHEME.match(url)):
         raise UsageError(f"{text[:80]!r} is not a URL.", "Write it like https://example.com.")
     scheme = found[1].lower()
