@@ -58,5 +58,8 @@ class Rect(NamedTuple):
             min(self.bottom, other.bottom),
         )
 
+    def moved(self, x: int, y: int) -> "Rect":
+        return Rect(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
     def scaled(self, factor: float) -> "Rect":
         return Rect(*(round(edge * factor) for edge in self))

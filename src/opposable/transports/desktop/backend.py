@@ -119,15 +119,6 @@ def no_setting(name: str) -> Unsupported:
     return Unsupported(f"This desktop can't set {name}.", "It has clipboard= and a window's size=.")
 
 
-def union(boxes: Sequence[Rect]) -> Rect:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
-
-
-def moved(box: Rect, x: int, y: int) -> Rect:
-    return Rect(box.left + x, box.top + y, box.right + x, box.bottom + y)
-
-
 def pixels_only(role: Role, bounds: Rect, handle: str = "") -> Node:
     """A window that tells nothing of its content."""
     return Node(role, bounds, handle=handle, children=(Node(Role.CANVAS, bounds),))

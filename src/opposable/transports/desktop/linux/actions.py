@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from opposable.core.errors import NotFound, Refused, Unsupported
-from opposable.transports.desktop.backend import union
+from opposable.core.geometry import Rect
 from opposable.transports.desktop.linux.atspi import WINDOW, Accessible, Kind, State, box_of
 from opposable.transports.desktop.linux.shaping import scroll_bars
 
@@ -99,7 +99,7 @@ async def reveal(trail: Sequence[Accessible]) -> bool:
         for bar in scroll_bars(scroller):
             if target and view and bar.box and bar.box.height > bar.box.width:
                 inside = [c for t in trail[1 : index + 1] for c in t.children]
-                content = union([view, *(child.box for child in inside if child.box)])
+                content = Rect.around([view, *(child.box for child in inside if child.box)])
                 # GTK 4's bar spans all of the content, and the others only what is hidden.
                 span = max(1, content.height - view.height * (bar.space != WINDOW))
                 await _move(bar, (target.centre.y - view.centre.y) / span)

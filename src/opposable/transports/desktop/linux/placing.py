@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from opposable.core.geometry import Rect
-from opposable.transports.desktop.backend import moved, union
 from opposable.transports.desktop.linux.atspi import Accessible, State
 from opposable.transports.desktop.linux.walk import FIELDS
 
@@ -24,7 +23,7 @@ def placing(own: Rect, outlines: Sequence[Rect], area: Rect) -> Place:
     scaled = own.scaled(scale)
     x = outline.centre.x - scaled.centre.x - area.left
     y = outline.centre.y - scaled.centre.y - area.top
-    return lambda box: moved(box if scale == 1 else box.scaled(scale), x, y)
+    return lambda box: (box if scale == 1 else box.scaled(scale)).moved(x, y)
 
 
 def untouched(window: Accessible, place: Place, redrawn: Sequence[Rect]) -> dict[str, Accessible]:
@@ -41,7 +40,7 @@ def untouched(window: Accessible, place: Place, redrawn: Sequence[Rect]) -> dict
             return None
         if not (boxes := [box for box in (item.box, *parts) if box and not box.empty]):
             return Rect(0, 0, 0, 0)
-        left, top, right, bottom = whole = union(boxes)
+        left, top, right, bottom = whole = Rect.around(boxes)
         padded = place(Rect(left - _PADDING, top - 1, right + _PADDING, bottom + 1))
         if any(not padded.clip(box).empty for box in redrawn):
             return None

@@ -12,7 +12,6 @@ from opposable.transports.desktop.backend import (
     CUT_SHORT,
     NO_WINDOW,
     Window,
-    moved,
     not_responding,
     pixels_only,
     titles,
@@ -102,9 +101,7 @@ class Reader:
         reading = Reading(tree, area, id, overlays, frames, pid=front.pid, windows=stack)
         alone = len(shown) == 1 and not overlays and redrawn is not None
         if alone and last and last.fresh and last.place and last.frames == frames:
-            boxes = [
-                moved(part, box.left - area.left, box.top - area.top) for part in redrawn or ()
-            ]
+            boxes = [part.moved(box.left - area.left, box.top - area.top) for part in redrawn or ()]
             reading.kept, reading.taken = untouched(last.roots[0], last.place, boxes), last.taken
         try:
             self._describe(reading, shown, listed, everything)
@@ -113,7 +110,7 @@ class Reader:
             if self._watch.responds(id, 0.1) is False:
                 self._amend(reading, remarks=(not_responding(front.app),))
         nodes = reading.tree.windows or self._from_pixels(reading, shown)
-        covers = [moved(o.box, -area.left, -area.top) for o in overlays if o.id not in frames]
+        covers = [o.box.moved(-area.left, -area.top) for o in overlays if o.id not in frames]
         self._amend(reading, windows=tuple(_cover(n, covers) for n in nodes) if covers else nodes)
         return reading
 
@@ -200,7 +197,7 @@ class Reader:
         x, area = self._x, reading.area
         ids = [int(window.handle) for window in shown]
         roles = [Role.DIALOG if x.modal(id) else Role.WINDOW for id in ids]
-        boxes = [moved(x.box(id), -area.left, -area.top) for id in ids]
+        boxes = [x.box(id).moved(-area.left, -area.top) for id in ids]
         menus = [pixels_only(Role.MENU, box) for box in _own_popups(reading)]
         return (*map(pixels_only, roles, boxes, map(str, ids)), *menus)
 
@@ -261,7 +258,7 @@ def _awaits_input(windows: Sequence[Accessible], app: Application) -> bool:
 
 def _own_popups(reading: Reading) -> list[Rect]:
     left, top, *_ = reading.area
-    return [moved(o.box, -left, -top) for o in reading.overlays if o.own and o.popup]
+    return [o.box.moved(-left, -top) for o in reading.overlays if o.own and o.popup]
 
 
 def _cover(node: Node, covers: Sequence[Rect]) -> Node:

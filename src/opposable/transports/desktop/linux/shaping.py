@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role
-from opposable.transports.desktop.backend import TEXT_AREA, hide_password, moved, union
+from opposable.transports.desktop.backend import TEXT_AREA, hide_password
 from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
 from opposable.transports.desktop.linux.walk import FIELDS, MENUS, TABLES
 
@@ -72,14 +72,14 @@ class Shaper:
     def _popover(self, item: Accessible, own: Rect, real: Rect) -> None:
         outer, place = self._place, self._window_place
         x, y = (a - b for a, b in zip(real.centre, place(own).centre, strict=True))
-        self._place = lambda box: moved(place(box), x, y)
+        self._place = lambda box: place(box).moved(x, y)
         self.popup(item)
         self._place = outer
 
     def popup(self, item: Accessible) -> None:
         position = len(self.popups)  # behind its own submenus
         if children := self.contents(item):
-            bounds = union([child.bounds for child in children])
+            bounds = Rect.around([child.bounds for child in children])
             menu = Node(Role.MENU, bounds, scrollable=bool(item.beyond), beyond=item.beyond)
             self.popups.insert(position, replace(menu, children=children))
 
@@ -188,7 +188,7 @@ def _in_rows(nodes: list[Node]) -> list[Node]:
         shown = [part for cell in cells for part in _cell_parts(cell)]
         row = Node(
             Role.ROW,
-            union([cell.bounds for cell in cells]),
+            Rect.around([cell.bounds for cell in cells]),
             clickable=any(cell.clickable for cell in cells),
             disabled=all(cell.disabled for cell in cells),
             selected=any(cell.selected for cell in cells),

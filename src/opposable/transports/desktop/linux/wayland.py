@@ -13,10 +13,8 @@ from opposable.transports.desktop.backend import (
     Backend,
     Halt,
     Window,
-    moved,
     process_name,
     titles,
-    union,
 )
 from opposable.transports.desktop.linux import actions
 from opposable.transports.desktop.linux.accessibility import Accessibility, Application, Silent
@@ -65,14 +63,14 @@ class Wayland(Backend):
         whole = self._accessibility.fill(app, self._roots, everything, {})
         box = item.box
         assert box
-        shaper = Shaper(lambda part: moved(part, -box.left, -box.top), app.gtk4)
+        shaper = Shaper(lambda part: part.moved(-box.left, -box.top), app.gtk4)
         role = Role.DIALOG if item.has(State.MODAL) else Role.WINDOW
         bounds = Rect(0, 0, box.width, box.height)
         node = Node(role, bounds, handle=item.handle, children=shaper.contents(item))
         for popup in popups:
             shaper.popup(popup)
         nodes = (node, *shaper.popups)
-        extent = union([node.bounds for node in nodes])
+        extent = Rect.around([node.bounds for node in nodes])
         remarks = (_LIMITS,) if whole else (CUT_SHORT, _LIMITS)
         size = Size(extent.right, extent.bottom)
         return Tree(nodes, size, window.app, elsewhere=others, remarks=remarks)

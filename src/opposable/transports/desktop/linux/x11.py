@@ -16,7 +16,7 @@ from Xlib.protocol.event import ClientMessage
 from opposable.core.errors import Disconnected
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import App
-from opposable.transports.desktop.backend import Window, process_name, union
+from opposable.transports.desktop.backend import Window, process_name
 
 _FURNITURE = ("DOCK", "DESKTOP", "NOTIFICATION", "TOOLTIP")
 _PAGER = 2  # EWMH: a request made for the person, which focus-stealing prevention lets through
@@ -155,7 +155,7 @@ class Windows:
             for m in self.root.xrandr_get_monitors().monitors
         )
         touched = [monitor for monitor in monitors if monitor.clip(box).area > box.area // 50]
-        return union(touched).clip(whole) if touched else whole
+        return Rect.around(touched).clip(whole) if touched else whole
 
     def overlays(self, id: int, box: Rect, tooltips: bool) -> list[Overlay]:
         stack = [window.id for window in self.root.query_tree().children]

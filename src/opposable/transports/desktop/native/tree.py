@@ -12,8 +12,6 @@ from opposable.transports.desktop.backend import (
     MAX_TEXT,
     TEXT_AREA,
     hide_password,
-    moved,
-    union,
 )
 
 _ROLES = {
@@ -66,7 +64,7 @@ class Converter:
         self._count = 0
 
     def place(self, box: Rect) -> Rect:
-        return moved(box, -self._origin.x, -self._origin.y)
+        return box.moved(-self._origin.x, -self._origin.y)
 
     def contents(
         self, parent: xa11y.Element, view: Rect | None, depth: int = 0
@@ -113,7 +111,7 @@ class Converter:
     def _menu(self, element: xa11y.Element, box: Rect | None, depth: int) -> tuple[Node, ...]:
         position = len(self.menus)  # behind its own submenus
         if items := self.contents(element, None, depth):
-            bounds = union([item.bounds for item in items])
+            bounds = Rect.around([item.bounds for item in items])
             self.menus.insert(position, Node(Role.MENU, bounds, children=items))
         # GTK has no item for a menu's title, only the menu itself.
         title = box and element.name and not (items and self.place(box).holds(bounds.centre))
