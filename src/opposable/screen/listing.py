@@ -12,8 +12,6 @@ from opposable.screen.lines import brief, content, line, quote, role_word
 from opposable.screen.sameness import among_peers
 from opposable.screen.words import JOINT, folded, one_line, short_id
 
-__all__ = ["Line", "describe", "found", "lines", "quote", "render", "render_found", "runs", "shows"]
-
 MOST_LINES = 400
 MOST_CHARACTERS = 20_000
 MOST_FOUND = 60

@@ -19,7 +19,6 @@ from opposable.practice.webdriver.protocol import Body, Failure
 from opposable.practice.webdriver.uiautomator2 import UiAutomator2
 from opposable.practice.webdriver.xcuitest import XcuiTest
 
-MODES = ("android", "ios", "wda")
 _PLATFORMS = {"android": ("android", "uiautomator2"), "ios": ("ios", "xcuitest")}
 _STANDARD = ("platformName", "browserName", "browserVersion", "timeouts", "proxy")
 

@@ -46,7 +46,8 @@ class Apps:
         app = _pick(launch.app, list(launchers))
         check_app(app, deny)
         words = ["-f", _AS_FROM_HOME, "-n", launchers[app]]
-        words += ["-S"] * bool(launch.arguments)  # one that is running would never see them
+        if launch.arguments:  # one that is running would never see them
+            words.append("-S")
         for name, value in launch.arguments.items():
             text = str(value).lower() if isinstance(value, bool) else str(value)
             words += [_EXTRAS[type(value)], name, text]

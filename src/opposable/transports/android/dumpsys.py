@@ -24,9 +24,10 @@ class Windows(Struct, frozen=True):
 
 def windows_command(sdk: int) -> str:
     # Not plain `dumpsys window`, which begins with the focus at the time of the last ANR.
-    sections = ["windows", "policy"] * (sdk < 29) + ["displays"]  # last, as it is cut by display
+    # `displays` goes last, as it is cut by display.
+    sections = ["windows", "policy", "displays"] if sdk < 29 else ["displays"]
     commands = [f"dumpsys window {section} | grep -E '{_WANTED}'" for section in sections]
-    return "; ".join([KEYBOARD_COMMAND] * (sdk < 30) + commands)
+    return "; ".join([KEYBOARD_COMMAND, *commands] if sdk < 30 else commands)
 
 
 def keyboard_shown(dump: str) -> bool:

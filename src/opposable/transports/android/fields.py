@@ -4,7 +4,8 @@ import time
 
 from opposable.core.errors import OpposableError
 from opposable.core.geometry import Point
-from opposable.core.tree import Node, Role, Tree
+from opposable.core.tree import Node, Tree
+from opposable.screen.parts import FIELDS
 
 FOCUS_SECONDS = 2.0
 KEYBOARD_SECONDS = 0.8
@@ -27,7 +28,7 @@ class KeyboardWatch:
 
 
 def editable(node: Node | None) -> bool:
-    return node is not None and node.role in (Role.FIELD, Role.PASSWORD)
+    return node is not None and node.role in FIELDS
 
 
 def fields(tree: Tree | None) -> list[Node]:

@@ -98,7 +98,7 @@ class Paths:
             self.fast = FastPath(jar, self.stock, self._halted)
 
     def _fall_back(self, error: JarGone) -> None:
-        remark = f"{error.cause} Android's slower stock tools serve instead."
-        self.remarks += [remark] * (not self._retry_at)
+        if not self._retry_at:
+            self.remarks.append(f"{error.cause} Android's slower stock tools serve instead.")
         self._retry_at = time.monotonic() + RETRY_SECONDS
         self.stock.cure = "The fast path can, but its server fails here. Restart the phone."

@@ -221,7 +221,7 @@ class StockPath:
 
     def _clear(self, field: Node) -> None:
         # Some versions dump a password as empty, whatever it holds.
-        length = len(field.value or "") or 64 * (field.role is Role.PASSWORD)
+        length = len(field.value or "") or (64 if field.role is Role.PASSWORD else 0)
         if length and self._sdk >= 33:
             self._link.act(f"input keycombination {CODES['ctrl']} {CODES['a']}; input keyevent 67")
         elif length:

@@ -48,7 +48,9 @@ class AppiumTransport(Transport):
             about = " ".join(f"{entry.provider} {entry.device} {entry.os_version}".split())
             try:
                 order_for(name, entry, context.env)
-                found.append(DeviceInfo(f"appium:{name}", about + ", paid" * bool(entry.provider)))
+                found.append(
+                    DeviceInfo(f"appium:{name}", f"{about}, paid" if entry.provider else about)
+                )
             except UsageError as error:
                 problem = f"{error.cause} {error.cure}"
                 found.append(DeviceInfo(f"appium:{name}", about, False, problem=problem))
@@ -67,7 +69,7 @@ class AppiumTransport(Transport):
             )
         order = order_for(name, entries[name], context.env)
         account = [context.env.get(one) for one in ("AWS_PROFILE", "AWS_ACCESS_KEY_ID")]
-        return name + mark + copy, hash(msgspec.json.encode((order, account * (not order.url))))
+        return name + mark + copy, hash(msgspec.json.encode((order, [] if order.url else account)))
 
     def open(self) -> None:
         name = self.address.partition("#")[0]

@@ -1,7 +1,7 @@
 """What pages print and throw, as lines for people and models."""
 
 from opposable.core.records import Event, Happening
-from opposable.screen.listing import quote
+from opposable.screen.lines import quote
 from opposable.transports.browser.cdp import Json
 
 _MAX_LINE = 2000

@@ -70,7 +70,8 @@ def chord(key: str, modifiers: tuple[str, ...] = (), command: str = "") -> list[
         downs.append(_event("keyDown", modifier, held))
     if pair := _PAIRS.get(key):
         key = pair[-1] if "shift" in modifiers else key
-        held |= _BITS["shift"] * (key != pair[0])
+        if key != pair[0]:
+            held |= _BITS["shift"]
     method, down = _event("keyDown", key, held)
     if not held & ~_BITS["shift"] and (len(down["key"]) == 1 or key == "enter"):
         down["text"] = "\r" if key == "enter" else down["key"]

@@ -121,7 +121,8 @@ class Tabs:
         for target, page in sorted(pages.items(), key=lambda pair: pair[1]["born"]):
             title = page["title"][:80] or BLANK
             titles.append(title)
-            title += f" ({titles.count(title)})" * (titles.count(title) > 1)
+            if (namesakes := titles.count(title)) > 1:
+                title += f" ({namesakes})"
             apps[target] = App(origin(page["url"]), title=title, url=page["url"])
         return {target: apps[target] for target in pages}
 

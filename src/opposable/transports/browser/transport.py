@@ -63,6 +63,7 @@ _HISTORY_KEYS = {
 }
 # A script can set a field's value, or a style sheet's rule, without any event.
 _TRUSTED = 0.25  # seconds for which no event means no change
+_UNREAD = "A frame of this page does not answer, and is left out."
 _CRASHED = "The tab has crashed. Press reload, or open a URL."
 _HUNG = "The page is not responding. Wait, or press reload to end its script."
 _LOADING = "The next page is still loading. Wait, or press escape to stay on this one."
@@ -165,7 +166,7 @@ class BrowserTransport(Transport):
     def _page(self, tab: Tab, everything: bool) -> Tree:
         self._reading = reading = Reading(tab, everything)
         page = reading.page
-        remarks = ("A frame of this page does not answer, and is left out.",) * bool(reading.unread)
+        remarks = (_UNREAD,) if reading.unread else ()
         empty = tab.url == BLANK and not page.root.children
         window = _notice("Empty tab", page.size) if empty else replace(page.root, role=Role.WINDOW)
         return Tree((window,), page.size, _app(tab, page.title), remarks=remarks, busy=reading.busy)
@@ -242,7 +243,10 @@ class BrowserTransport(Transport):
                 dialogs.answer(tab, dialog, self._tree.size, primitive)
             case p.Press(times=times) if chord in _HISTORY_KEYS:
                 steps = _HISTORY_KEYS[chord] * times
-                go.travel(steps) if steps else go.reload()
+                if steps:
+                    go.travel(steps)
+                else:
+                    go.reload()
             case p.Press("escape") if tab.loading:
                 tabs.cdp.call("Page.stopLoading", tab.session)
             case p.Press("hide_keyboard"):

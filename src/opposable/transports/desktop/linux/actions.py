@@ -101,7 +101,8 @@ async def reveal(trail: Sequence[Accessible]) -> bool:
                 inside = [c for t in trail[1 : index + 1] for c in t.children]
                 content = Rect.around([view, *(child.box for child in inside if child.box)])
                 # GTK 4's bar spans all of the content, and the others only what is hidden.
-                span = max(1, content.height - view.height * (bar.space != WINDOW))
+                shown = 0 if bar.space == WINDOW else view.height
+                span = max(1, content.height - shown)
                 await _move(bar, (target.centre.y - view.centre.y) / span)
                 return True
     return False

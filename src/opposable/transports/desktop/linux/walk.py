@@ -196,7 +196,7 @@ async def _read_value(item: Accessible, clip: Rect, whole: bool) -> None:
         start, end = await _visible_text(item, item.box.clip(clip), length)
     end = min(end, start + MAX_TEXT)
     text = await item.call("Text", "GetText", "ii", start, end) if length else ""
-    item.text = "…" * (start > 0) + (text or "") + "…" * (end < length)
+    item.text = ("…" if start > 0 else "") + (text or "") + ("…" if end < length else "")
 
 
 async def _visible_text(item: Accessible, box: Rect, length: int) -> tuple[int, int]:

@@ -89,7 +89,7 @@ class Input:
             self._toggle_caps_lock()
         symbol = keysym(key)
         code, shifted = self._borrow(symbol) if typed and state & _LAYOUT else self._find(symbol)
-        held = list(dict.fromkeys([*modifiers, *["shift"] * shifted]))
+        held = list(dict.fromkeys([*modifiers, "shift"] if shifted else modifiers))
         for modifier in held:
             self.hold(modifier)
         self._send(X.KeyPress, X.KeyRelease, code, True)

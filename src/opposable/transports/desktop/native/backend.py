@@ -106,9 +106,9 @@ class Native(Gestures):
         node = Node(role, bounds, children=children) if children else pixels_only(role, bounds)
         bars = [Node(Role.WINDOW, converter.place(b), children=c) for b, c in _menu_bar(converter)]
         self._elements = converter.elements
-        remarks = [CUT_SHORT] * converter.cut_short + [" ".join(_ELEVATED)] * out_of_reach(
-            window.pid
-        )
+        remarks = [CUT_SHORT] if converter.cut_short else []
+        if out_of_reach(window.pid):
+            remarks.append(" ".join(_ELEVATED))
         nodes = (*bars, node, *converter.menus)
         return Tree(nodes, size, window.app, elsewhere=others, remarks=tuple(remarks))
 
