@@ -33,7 +33,7 @@ def publisher():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.status, server.body, server.go = 0, 200, CONTENT, threading.Event()
         url = f"http://127.0.0.1:{server.server_port}/models"
-        server.source = Source(url, hashlib.sha256(CONTENT).hexdigest(), len(CONTENT))
+        server.source = Source(lambda: url, hashlib.sha256(CONTENT).hexdigest(), len(CONTENT))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.go.set()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from opposable.core.credentials import mask_credentials
 from opposable.core.errors import OpposableError
 from opposable.core.home import private_folder, write_atomically
 
@@ -16,7 +17,7 @@ LONGEST_SECS = 1800
 
 
 class Source(Struct, frozen=True):
-    url: str
+    locate: Callable[[], str]  # gives the URL, and may itself need the network
     sha256: str
     size: int
 
@@ -50,7 +51,7 @@ class Download:
         try:
             self._save()
         except Exception as error:  # whatever it was, the thread that waits has to report it
-            self.failure = str(error) or type(error).__name__
+            self.failure = mask_credentials(str(error)) or type(error).__name__
         finally:
             self._done.set()
 
@@ -67,7 +68,7 @@ class Download:
 
         content = bytearray()
         with httpx2.stream(
-            "GET", self.source.url, timeout=QUIET_SECS, follow_redirects=True
+            "GET", self.source.locate(), timeout=QUIET_SECS, follow_redirects=True
         ) as response:
             if not response.is_success:
                 raise OpposableError(f"the server answered {response.status_code}")

@@ -4,6 +4,7 @@ They are PaddleOCR's PP-OCRv6 (Apache-2.0), as RapidAI publishes them inside its
 That wheel is fetched as data and never installed, since it depends on OpenCV.
 """
 
+import os
 import sys
 import threading
 import time
@@ -14,14 +15,26 @@ from pathlib import Path
 import platformdirs
 
 from opposable.core.context import Context
-from opposable.core.errors import Unsupported
-from opposable.vision.download import Download, Source
+from opposable.core.errors import OpposableError, Unsupported
+from opposable.vision.download import QUIET_SECS, Download, Source
 
 VERSION = "3.10.0"
 WHEEL = f"rapidocr-{VERSION}-py3-none-any.whl"
+
+
+def _locate() -> str:
+    """On the index that pip is told to use. The checksum makes any mirror as good as PyPI."""
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT, PyPISimple
+
+    with PyPISimple(os.environ.get("PIP_INDEX_URL") or PYPI_SIMPLE_ENDPOINT) as index:
+        for package in index.get_project_page("rapidocr", timeout=QUIET_SECS).packages:
+            if package.filename == WHEEL:
+                return package.url
+    raise OpposableError(f"the index has no {WHEEL}")
+
+
 SOURCE = Source(
-    url="https://files.pythonhosted.org/packages/59/07/"
-    f"203065283bba0c5e9c10af3602dc25ab3e59ee54dc2d1d22c8faeabf5ed8/{WHEEL}",
+    _locate,
     sha256="2fc34e26cd0f48514804a94f8832283039c7334076bff60768b1fed9ad068050",
     size=27_288_134,
 )

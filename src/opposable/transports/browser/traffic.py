@@ -10,10 +10,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from opposable.core import masking
 from opposable.core.records import Request
 from opposable.transports.browser.cdp import Connection, Json
 
-MAX_BODY = 64 * 1024
+MAX_BODY = 2 * masking.MAX_BODY  # cut again once masked, so that no secret is cut in two first
 _MAX_FETCHED = 2 << 20  # a body travels whole before it can be cut
 _MAX_OPEN = 2000
 _AWAITED = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
