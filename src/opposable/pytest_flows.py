@@ -168,7 +168,7 @@ class FlowItem(pytest.Item):
             if line.status in (Status.MENDED, Status.WARNED):
                 warnings.warn(written(line).strip(), FlowWarning, stacklevel=1)
         if result.outcome is not Outcome.OK:
-            kept = f"Its screenshot, text and log: {result.evidence}" * bool(result.evidence)
+            kept = f"Its screenshot, text and log: {result.evidence}" if result.evidence else ""
             raise OpposableError("\n\n".join(filter(None, (result.problem, result.screen, kept))))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:

@@ -29,8 +29,9 @@ class Draft(Struct, frozen=True):
     def text(self) -> str:
         body = "".join(dump([entry.command]) for entry in self.entries)
         names = " ".join(f"-e {name}=…" for name in dict.fromkeys(VARIABLE.findall(body)))
-        notes = f"# Run it with {names}\n" * bool(names)
-        notes += f"# Left out: {self.elsewhere} steps on other devices\n" * bool(self.elsewhere)
+        notes = f"# Run it with {names}\n" if names else ""
+        if self.elsewhere:
+            notes += f"# Left out: {self.elsewhere} steps on other devices\n"
         return f"{notes}{dump(self.header)}---\n{body}"
 
 

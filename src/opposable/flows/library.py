@@ -73,7 +73,7 @@ def run_saved(client: Client, step: Step, device: str, ticket: Ticket | None) ->
         problem = stage.masker.text(error.cause), stage.masker.text(error.cure)
     if problem is None:
         mended = sum(line.status is Status.MENDED for line in lines)
-        said = [f"ok: flow {name}" + f", {mended} mended" * bool(mended)]
+        said = [f"ok: flow {name}" + (f", {mended} mended" if mended else "")]
     else:
         where = f", at {quote(runner.failed.title)}" if runner.failed else ""
         said = [f"failed: flow {quote(name.partition(' ')[0])}{where}", *filter(None, problem)]

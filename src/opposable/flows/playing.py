@@ -133,7 +133,7 @@ class Player:
             result = replace(result, screen=witness.screen, evidence=witness.keep(result))
         mended = len(result.mended)
         with suppress(OpposableError):
-            client.end_run(outcome, problem or f"{mended} mended" * bool(mended))
+            client.end_run(outcome, problem or (f"{mended} mended" if mended else ""))
         return replace(result, seconds=time.monotonic() - started, properties=flow.properties)
 
     def _variables(self, flow: Flow) -> dict[str, str]:

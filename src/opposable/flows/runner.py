@@ -190,7 +190,8 @@ class Runner:
         return self._retried(retries)
 
     def _retried(self, failures: int) -> Status:
-        self._stage.warnings += [f"It passed on try {failures + 1}."] * (failures > 0)
+        if failures:
+            self._stage.warnings.append(f"It passed on try {failures + 1}.")
         return Status.BEGUN
 
     def _run_script(self, call: Call) -> Status:

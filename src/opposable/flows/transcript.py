@@ -81,7 +81,7 @@ class Transcript:
             if held := record.target and record.target.filled:
                 entries.append(Entry({"eraseText": held} if held > ERASED else "eraseText"))
         text = self._text(record, step)
-        return entries + [Entry({"inputText": text})] * bool(text)
+        return [*entries, Entry({"inputText": text})] if text else entries
 
     def _text(self, record: StepRecord, step: Step) -> str:
         """A secret becomes a variable. All else is escaped, so that it can't run."""

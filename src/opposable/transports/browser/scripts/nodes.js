@@ -18,7 +18,9 @@ function noteSayings(elements) {
   said = new WeakMap();
   for (const element of elements) {
     const [text, old] = [sayingOf(element, rows), before.get(element)];
-    const ticks = !!old && old.text !== text && withoutDigits(old.text) === withoutDigits(text);
+    // Two readings can fall between two ticks of a clock.
+    const moves = !!old && (old.text !== text || (old.ticks && /\d:\d\d/.test(text)));
+    const ticks = moves && withoutDigits(old.text) === withoutDigits(text);
     said.set(element, { text, ticks });
   }
 }
