@@ -55,7 +55,6 @@ class Phone:
         self.location: tuple[float, float] | None = None
         self.brightness = 60
         self.switches = {"wifi": True, "bluetooth": False, "airplane": False, "dark": False}
-        self.factory_resets = 0
         self.toast_text = ""
         self.last_screenshot: tuple[object, bytes] | None = None  # what it shows, and its file
         self._toast_ends = 0.0
@@ -215,7 +214,6 @@ class Phone:
             self.stop(package)
 
     def factory_reset(self) -> None:
-        self.factory_resets += 1
         for package in self.apps:
             self.clear_data(package)
 

@@ -11,6 +11,7 @@ from opposable.practice.android import hierarchy
 from opposable.practice.android.device import Android
 from opposable.practice.android.dumpsys import DISPLAY, displays, dumpsys
 from opposable.practice.android.input import Thrown, run_input
+from opposable.practice.android.jar import PID
 from opposable.practice.android.logcat import logcat
 from opposable.practice.android.packages import ADB_KEYBOARD, am, monkey, option, pm
 from opposable.practice.android.sh import Result, Shell
@@ -181,7 +182,7 @@ def _cmd(android: Android, arguments: list[str]) -> str:
 
 def _ps(android: Android, arguments: list[str]) -> str:
     running = {app.pid: app.package for app in android.phone.apps.values() if app.pid}
-    running |= {3000: android.holder} if android.holder else {}
+    running |= {PID: android.holder} if android.holder else {}
     rows = "".join(f"u0_a100 {pid} 1 0 0 0 0 S {name}\n" for pid, name in running.items())
     return "USER PID PPID VSZ RSS WCHAN ADDR S NAME\n" + rows
 

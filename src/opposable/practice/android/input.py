@@ -36,7 +36,7 @@ class Thrown(Exception):
 
 def key_name(key: str | int) -> str:
     if str(key).isdecimal():
-        return KEYS.get(int(key), str(key))
+        return KEYS.get(int(key), f"code {key}")
     return str(key).removeprefix("KEYCODE_").lower()
 
 

@@ -5,15 +5,13 @@ import time
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from opposable.practice.android.hierarchy import CLASSES, properties
+from opposable.practice.android.input import META_CTRL, key_name
 from opposable.practice.phone import Phone
 from opposable.practice.records import LogLine
 from opposable.practice.views import View
 from opposable.practice.webdriver.face import Face
 from opposable.practice.webdriver.protocol import Body, Failure, Handlers
 
-_KEYS = {3: "home", 4: "back", 61: "tab", 62: "space", 66: "enter", 67: "del"}
-_KEYS |= dict(enumerate("0123456789", 7)) | dict(enumerate("abcdefghijklmnopqrstuvwxyz", 29))
-_CTRL = 0x1000
 _SERVER_PID = 3100
 
 
@@ -83,7 +81,7 @@ class UiAutomator2(Face):
             self.phone.press("enter")
 
     def _press(self, keycode: int, metastate: int = 0) -> None:
-        self.phone.press("ctrl+" * bool(metastate & _CTRL) + _KEYS.get(keycode, f"code {keycode}"))
+        self.phone.press(("ctrl+" if metastate & META_CTRL else "") + key_name(keycode))
 
     def _change_permissions(
         self, permissions: str | list[str], appPackage: str, action: str

@@ -96,6 +96,7 @@ class Launcher:
         started = self._spawn("The opener", opener(url, context.env), context)
         with contextlib.suppress(subprocess.TimeoutExpired):
             if started.process.wait(0.5):
+                self._forget(lambda app: app is started)
                 raise OpposableError(f"No app opens {scheme}: URLs.", "Install or choose one.")
 
     def crashed(self, wait: bool = False) -> list[Event]:
@@ -141,14 +142,16 @@ class Launcher:
         started = self._spawn(name, program.command, context)
         process, known = started.process, {window.handle for window in before}
         deadline = time.monotonic() + _START
+        relayed = program.command[0].endswith("explorer.exe")  # which exits 1 even on success
         while time.monotonic() < deadline:
             new = [window for window in self.windows() if window.handle not in known]
             ended = process.returncode is not None
             own = _windows_of(program, new) or [w for w in new if ended or _born_of(w, process.pid)]
             if own:
+                self._forget(lambda app: relayed and app is started)
                 self._bring_forward(own[0])
                 return
-            if process.returncode and not program.command[0].endswith("explorer.exe"):
+            if process.returncode and not relayed:
                 said = " ".join(started.log()[-2:])[:300]
                 self._forget(lambda app: app is started)
                 raise OpposableError(f"{name} did not start: {_ending(process.returncode)}.", said)
