@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from opposable.core.credentials import mask_credentials
-from opposable.core.errors import OpposableError, Refused, Stopped
+from opposable.core.errors import Disconnected, OpposableError, Refused, Stopped
 from opposable.core.records import Answer, Outcome, StepRecord
 from opposable.device.caller import Caller
 from opposable.device.device import Device
@@ -196,7 +196,10 @@ class Conversation:
             events.put(m.Live(status=self._host.status()))
             while not self._link.stirred():
                 with suppress(Empty):
-                    self._link.send(_encoded(events.get(timeout=0.2), more=True))
+                    event = events.get(timeout=0.2)
+                    if self._host.quitting.is_set():  # its last word would pass for "all is idle"
+                        raise Disconnected("The host is leaving.", "Watch again.")
+                    self._link.send(_encoded(event, more=True))
 
     def _check_wanted(self) -> None:
         check_running(self._host.home)
