@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from opposable.core.geometry import Rect, Size
+from opposable.core.geometry import Point, Rect, Size
 
 
 class Role(StrEnum):
@@ -97,3 +97,6 @@ class Tree(Struct, frozen=True, omit_defaults=True):
     def walk(self) -> Iterator[Node]:
         for window in self.windows:
             yield from window.walk()
+
+    def keyboard_at(self, point: Point) -> bool:
+        return any(one.role is Role.KEYBOARD and one.bounds.holds(point) for one in self.windows)

@@ -10,6 +10,7 @@ from opposable.core.credentials import mask_credentials
 from opposable.core.errors import OpposableError
 from opposable.transports.android.crashes import Crash, entries, parse_crashes
 from opposable.transports.android.link import Link
+from opposable.transports.contract import matching
 
 _CRASHES = "logcat -v threadtime -b crash -b system AndroidRuntime:E DEBUG:F ActivityManager:E"
 _NOW = "\"$(date '+%m-%d %H:%M:%S.000')\""
@@ -33,7 +34,7 @@ def log_lines(log: str, about: str) -> list[str]:
         for entry in entries(log)
         if not _ECHOES.fullmatch(entry.tag)
     )
-    return [line for line in lines if about.casefold() in line.casefold()]
+    return matching(lines, about)
 
 
 def past_crashes(link: Link, about: str) -> list[str]:

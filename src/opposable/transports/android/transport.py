@@ -11,7 +11,7 @@ from opposable.core.context import Context
 from opposable.core.errors import Disconnected, OpposableError, Refused, Unsupported, UsageError
 from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Happening
-from opposable.core.tree import Role, Tree
+from opposable.core.tree import Tree
 from opposable.transports import primitives as p
 from opposable.transports.android.adb import USUAL_SERVER, Adb, server_address
 from opposable.transports.android.apps import Apps
@@ -31,7 +31,7 @@ from opposable.transports.android.names import app_of
 from opposable.transports.android.paths import Path, Paths
 from opposable.transports.android.sdk import package_folder
 from opposable.transports.android.switches import Switches
-from opposable.transports.contract import Topic, Transport
+from opposable.transports.contract import Topic, Transport, matching
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -146,7 +146,7 @@ class AndroidTransport(Transport):
         match topic:
             case Topic.APPS:
                 lines = sorted(f"{app.name} ({app.id})" for app in self._apps.launchers())
-                return [line for line in lines if about.casefold() in line.casefold()]
+                return matching(lines, about)
             case Topic.APP:
                 return self._apps.describe(app_of(self._package(about)))
             case Topic.CLIPBOARD:
@@ -188,7 +188,7 @@ class AndroidTransport(Transport):
                 path.tap(primitive)
             case p.LongPress():
                 path.long_press(primitive)
-            case p.Swipe() | p.Scroll() if self._on_keyboard(primitive):
+            case p.Swipe() | p.Scroll() if self._last and self._last.keyboard_at(primitive.start):
                 raise Refused("A swipe on the keyboard would type.", "Press hide_keyboard first.")
             case p.Swipe() | p.Drag():
                 path.swipe(primitive)
@@ -230,10 +230,6 @@ class AndroidTransport(Transport):
             path.type(p.Type(press.key * press.times), self._last)
         else:
             path.press(press)
-
-    def _on_keyboard(self, swipe: p.Swipe | p.Scroll) -> bool:
-        windows = self._last.windows if self._last else ()
-        return any(w.role is Role.KEYBOARD and w.bounds.holds(swipe.start) for w in windows)
 
     def _package(self, wanted: str) -> str:
         """The app in front, unless one is named."""

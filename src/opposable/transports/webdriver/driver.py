@@ -19,7 +19,7 @@ from opposable.core.errors import (
     Unsupported,
     UsageError,
 )
-from opposable.core.geometry import Point, Rect, Size
+from opposable.core.geometry import Rect, Size
 from opposable.core.records import Event
 from opposable.core.tree import App, Role, Tree
 from opposable.safety.deny import check_app
@@ -154,7 +154,7 @@ class Driver(ABC):
 
     def _perform(self, primitive: p.Primitive, deny: Deny) -> None:
         match primitive:
-            case p.Swipe(start) | p.Scroll(start) if self._on_keyboard(start):
+            case p.Swipe(start) | p.Scroll(start) if self.last and self.last.keyboard_at(start):
                 raise Refused("A swipe on the keyboard would type.", "Press hide_keyboard first.")
             case p.Tap() | p.LongPress() | p.Drag() | p.Swipe() | p.Scroll() | p.Pinch():
                 self._touch(primitive)
@@ -179,10 +179,6 @@ class Driver(ABC):
     def _subject(self, name: str) -> App:
         """The app in front, unless one is named."""
         return find_app(name, self.apps()) if name else (self.last or self.read()).app
-
-    def _on_keyboard(self, point: Point) -> bool:
-        windows = self.last.windows if self.last else ()
-        return any(one.role is Role.KEYBOARD and one.bounds.holds(point) for one in windows)
 
     def _treeless(self, why: str) -> Tree:
         """Its size is asked for: a screenshot's would be in pixels, and touches may not be."""
