@@ -65,6 +65,6 @@ if sys.argv[1:2] == ["--module"]:
 else:
     if double_clicked():
         open_terminal()
-    from opposable.cli.main import main
+    from opposable.cli.shortcut import main
 
     main()

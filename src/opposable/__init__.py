@@ -1,8 +1,6 @@
 """Eyes and hands for AI models on any screen."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # importing `typing` would take a third of a command's time
 if TYPE_CHECKING:
     from opposable.api import Answer, Connection, OpposableError, StepFailed, connect
 
@@ -14,4 +12,6 @@ def __getattr__(name: str) -> object:
     # On use, so that a command pays only for what it needs.
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module("opposable.api"), name)
+    from opposable import api
+
+    return getattr(api, name)

@@ -1,3 +1,3 @@
-from opposable.cli.main import main
+from opposable.cli.shortcut import main
 
 main()

@@ -49,14 +49,18 @@ def command(action: str, words: tuple[str, ...], as_json: bool, **fields: object
     if action == "-" or action.lstrip().startswith(("[", "{")):
         if words or any(value is not None for value in fields.values()):
             raise click.UsageError("With JSON, everything goes in the steps.")
+        if action == "-":
+            options.own_process()
         steps = parse_steps(sys.stdin.buffer.read() if action == "-" else action)
     else:
         steps = parse_steps(_step(parse_action(action), list(words), fields))
-    answer = doing.do(options.client(), steps)
+    if any(step.action is Action.FLOW for step in steps):
+        options.own_process()
+    answer = doing.do(options.client(), steps, ticket=options.ticket())
     if as_json:
         options.echo_json({"ok": answer.ok, "text": answer.text, "steps": answer.steps})
     else:
-        click.echo(answer.text)
+        options.echo(answer.text)
     sys.exit(0 if answer.ok else 1)
 
 

@@ -16,11 +16,14 @@ from opposable.cli import options
 @options.common
 def command(find: str, image: Path | None, as_json: bool) -> None:
     """Print the screen, with its controls numbered."""
-    answer = options.client().look(image=bool(image), find=find, data=as_json)
+    if image:
+        options.own_process()
+    client = options.client()
+    answer = client.look(image=bool(image), find=find, data=as_json, ticket=options.ticket())
     if as_json:
         options.echo_json(answer.screen)
     else:
-        click.echo(answer.text)
+        options.echo(answer.text)
     if image and answer.image:
         image.write_bytes(answer.image)
     elif image:

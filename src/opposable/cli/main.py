@@ -89,9 +89,14 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         opposable(prog_name="opposable", windows_expand_args=False)
-    except OpposableError as error:
-        click.echo(error, err=True)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        click.echo(f"{error}\nCheck the path, its permissions and the free space.", err=True)
-        sys.exit(1)
+    except (OpposableError, OSError) as error:
+        status, said = failure(error)
+        click.echo(said, err=True, nl=False)
+        sys.exit(status)
+
+
+def failure(error: OpposableError | OSError) -> tuple[int, str]:
+    """The exit status, and the lines that explain it."""
+    if isinstance(error, OSError):
+        return 1, f"{error}\nCheck the path, its permissions and the free space.\n"
+    return 2 if isinstance(error, UsageError) else 1, f"{error}\n"

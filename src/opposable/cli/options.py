@@ -8,10 +8,37 @@ import click
 
 if TYPE_CHECKING:
     from opposable.core.context import Context
-    from opposable.host.client import Client
+    from opposable.host.client import Client, Ticket
     from opposable.host.messages import Switch
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Visit:
+    """A command that runs inside the host, in place of the process that it was typed for."""
+
+    def __init__(self, env: dict[str, str], cwd: str, ticket: "Ticket") -> None:
+        self.env, self.cwd, self.ticket = env, cwd, ticket
+        self.printed: list[str] = []
+
+
+class NeedsOwnProcess(Exception):
+    pass
+
+
+def _visit() -> Visit | None:
+    return click.get_current_context().find_object(Visit)
+
+
+def own_process() -> None:
+    """To be called before anything is sent, by a command that will use files or its input."""
+    if _visit():
+        raise NeedsOwnProcess
+
+
+def ticket() -> "Ticket | None":
+    visit = _visit()
+    return visit.ticket if visit else None
 
 
 def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
@@ -54,7 +81,10 @@ def given(name: str) -> str:
 def context() -> "Context":
     from opposable.core.context import Context
 
-    return Context.current(given("config"))
+    if given("config"):
+        own_process()
+    visit = _visit()
+    return Context.of(visit.env, visit.cwd) if visit else Context.current(given("config"))
 
 
 def client(kind: str = "cli", limit: float | None = None) -> "Client":
@@ -75,10 +105,17 @@ def flip(switch: "Switch") -> None:
         person.flip(switch)
 
 
+def echo(text: str) -> None:
+    if visit := _visit():
+        visit.printed.append(f"{text}\n")
+    else:
+        click.echo(text)
+
+
 def echo_json(value: object) -> None:
     import msgspec
 
-    click.echo(msgspec.json.encode(value).decode())
+    echo(msgspec.json.encode(value).decode())
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -11,8 +11,10 @@ from opposable.tools import doing
 @options.common
 def command(what: str, about: str, as_json: bool) -> None:
     """Print state, changing nothing. ABOUT is a filter, or an element's number or label."""
-    answer = doing.query(options.client(), what, about)
+    if what == "flows":
+        options.own_process()
+    answer = doing.query(options.client(), what, about, ticket=options.ticket())
     if as_json:
         options.echo_json({"device": answer.device, "lines": answer.text.splitlines()})
     else:
-        click.echo(answer.text)
+        options.echo(answer.text)

@@ -20,7 +20,11 @@ class Context(Struct, frozen=True):
 
     @classmethod
     def current(cls, config: str | Path | None = None) -> "Context":
-        return cls(load_config(config), dict(os.environ), os.getcwd(), str(config_path(config)))
+        return cls.of(dict(os.environ), os.getcwd(), config)
+
+    @classmethod
+    def of(cls, env: dict[str, str], cwd: str, config: str | Path | None = None) -> "Context":
+        return cls(load_config(config, env), env, cwd, str(config_path(config)))
 
     @property
     def home(self) -> Home:

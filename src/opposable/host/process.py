@@ -9,7 +9,10 @@ import socket
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -27,7 +30,8 @@ IDLE_SECS = 60.0
 _LONGEST_SOCKET_PATH = 100
 
 
-def run_host() -> None:
+def run_host(beside: Callable[[Home, threading.Event], AbstractContextManager[None]]) -> None:
+    """`beside` lasts for as long as the host serves, and is given the event that ends that."""
     home, idle = Home.locate(), _idle_secs()
     lock = FileLock(home.folder() / "host.lock", mode=0o600)
     if not _take(lock, home):
@@ -39,17 +43,19 @@ def run_host() -> None:
     card = Card(address, secrets.token_hex(16), secrets.token_hex(16), os.getpid(), __version__)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.quitting.set())
-    threading.Thread(target=_accept, args=(listener, card, host), daemon=True).start()
+    greet = partial(_greet, card, host)
+    threading.Thread(target=accept, args=(listener, greet, host.quitting), daemon=True).start()
     write_atomically(Card.path(home), msgspec.json.encode(card))
-    # A home that has been deleted takes its host with it.
-    while not host.quitting.wait(1) and Card.read(home) == card:
-        with suppress(OpposableError):
-            host.tidy()
-        if host.busy():
-            host.active = time.monotonic()
-        elif time.monotonic() - host.active > idle:
-            break
-    host.quitting.set()
+    with beside(home, host.quitting):
+        # A home that has been deleted takes its host with it.
+        while not host.quitting.wait(1) and Card.read(home) == card:
+            with suppress(OpposableError):
+                host.tidy()
+            if host.busy():
+                host.active = time.monotonic()
+            elif time.monotonic() - host.active > idle:
+                break
+        host.quitting.set()
     if Card.read(home) == card:
         Card.path(home).unlink()
     listener.close()
@@ -81,26 +87,40 @@ def _take(lock: FileLock, home: Home) -> bool:
 
 def _listen(home: Home) -> tuple[socket.socket, str | int]:
     path = home.folder("run") / "host"
+    if listener := listen_privately(path):
+        return listener, str(path)
+    listener = socket.create_server(("127.0.0.1", 0))
+    return listener, listener.getsockname()[1]
+
+
+def listen_privately(path: Path) -> socket.socket | None:
+    """A Unix socket, if there can be one at that path."""
     if sys.platform == "win32" or len(bytes(path)) > _LONGEST_SOCKET_PATH:
-        listener = socket.create_server(("127.0.0.1", 0))
-        return listener, listener.getsockname()[1]
+        return None
     path.unlink(missing_ok=True)
     listener = socket.create_server(str(path), family=socket.AF_UNIX)
     path.chmod(0o600)
-    return listener, str(path)
+    return listener
 
 
-def _accept(listener: socket.socket, card: Card, host: Host) -> None:
-    while not host.quitting.is_set():
+def accept(
+    listener: socket.socket, serve: Callable[[socket.socket], None], quitting: threading.Event
+) -> None:
+    """Gives each connection a thread."""
+    while not quitting.is_set():
         try:
-            link = Link(listener.accept()[0])
+            connection = listener.accept()[0]
         except OSError:
-            host.quitting.wait(0.1)
+            quitting.wait(0.1)
+            continue
+        if quitting.is_set():
+            connection.close()
         else:
-            threading.Thread(target=_greet, args=(link, card, host), daemon=True).start()
+            threading.Thread(target=serve, args=[connection], daemon=True).start()
 
 
-def _greet(link: Link, card: Card, host: Host) -> None:
+def _greet(card: Card, host: Host, connection: socket.socket) -> None:
+    link = Link(connection)
     with suppress(OSError), link.socket:
         link.socket.settimeout(10)
         knock = link.take(len(card.knock))

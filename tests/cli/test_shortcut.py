@@ -1,0 +1,103 @@
+"""A command that the host runs must be the command that its own process would have run."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.doors import COMMAND, configure, end_host, eventually, host_process, run
+from tests.phones import SERIAL, connected
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets")
+IN_FULL = [sys.executable, "-c", "from opposable.cli.main import main; main()"]
+FOR_EVER = {"action": "tap", "label": "Remember me", "expect": "Never", "timeout": 100}
+STUCK = json.dumps([FOR_EVER, {"action": "tap", "label": "Email"}])
+
+
+def hosted(*words, env=None, **settings):
+    done = run(*words, env={"PYTHONPROFILEIMPORTTIME": "1"} | (env or {}), **settings)
+    assert "opposable.cli.shortcut" in done.stderr
+    return "click" not in done.stderr
+
+
+@pytest.fixture
+def shop(home):
+    configure(home, device="practice", practice={"app": "shop", "change": 0}, secrets=["WORD"])
+    run("look")
+    eventually((home / "run" / "shortcut").exists)
+
+
+def test_it_prints_and_exits_as_in_its_own_process(shop):
+    for words, by_host in (
+        (["look", "--find", "Email", "--json"], True),
+        (["-d", "practice", "query", "APPS"], True),
+        (["do", "frob", "é"], True),
+        (["look", "-d", "nothing"], True),
+        (["look", "--help"], False),
+        (["do", "tap", "too", "many"], False),
+        (["query", "flows"], False),
+        (["--version", "look"], False),
+        (["runs", "look"], False),
+    ):
+        ours, own = run(*words), subprocess.run([*IN_FULL, *words], capture_output=True, text=True)
+        assert (ours.returncode, ours.stdout, ours.stderr) == (
+            own.returncode,
+            own.stdout,
+            own.stderr,
+        )
+        assert hosted(*words) == by_host, words
+    assert run("do", "tap", "999").returncode == 1
+
+
+def test_it_brings_its_own_environment_folder_and_config(shop, home, tmp_path):
+    assert hosted("do", "type", "Email", "${WORD}", env={"WORD": "from-this-shell"})
+    assert "Email = ${WORD}" in run("look").stdout
+    (tmp_path / "one.xml").write_text(
+        '<hierarchy><node text="Here" bounds="[0,0][9,9]"/></hierarchy>'
+    )
+    assert "Here" in run("look", "-d", "file:one.xml", cwd=tmp_path).stdout
+    (home / "config.json").write_text("{")
+    broken = run("look")
+    assert broken.returncode == 2 and "line 1" in broken.stderr
+
+
+def test_the_usual_home_is_found_and_another_is_not_taken_for_it(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("u")
+    monkeypatch.delenv("OPPOSABLE_HOME")
+    for name in ("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(folder))
+    signpost = folder / f"opposable-{os.getuid()}"
+    run("look", "-d", "practice")
+    eventually(signpost.exists)
+    home = signpost.resolve().parent.parent
+    try:
+        assert hosted("look")
+        assert not hosted("query", "flows")
+        (folder / "other" / "opposable").mkdir(parents=True)
+        (folder / "other" / "opposable" / "config.json").write_text("{")
+        assert not hosted("look", env={"XDG_CONFIG_HOME": str(folder / "other")})
+    finally:
+        end_host(home)
+    assert not signpost.is_symlink()
+
+
+@pytest.mark.parametrize("ended", ["interrupted", "killed", "host killed"])
+def test_a_command_cut_short_sends_nothing_more_and_nothing_twice(home, ended):
+    with connected() as (client, android):
+        client.look()
+        eventually((home / "run" / "shortcut").exists)
+        command = [*COMMAND, "do", "-d", f"android:{SERIAL}", STUCK]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as doomed:
+            eventually(lambda: android.phone.received, 60)
+            if ended == "host killed":
+                host_process(home).kill()
+                assert "outcome is unknown" in doomed.stderr.read()
+                assert doomed.wait() == 1
+            else:
+                doomed.send_signal(signal.SIGINT if ended == "interrupted" else signal.SIGKILL)
+                assert "Traceback" not in doomed.stderr.read()
+        assert run("do", "-d", f"android:{SERIAL}", "tap", "Password").returncode == 0
+        assert [one.id for one in android.phone.received] == ["remember", "password"]
