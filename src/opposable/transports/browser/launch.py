@@ -1,7 +1,6 @@
 """Finds the user's browser, starts it on a profile of our own, and ends it."""
 
 import contextlib
-import json
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import psutil
 
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
-from opposable.core.home import private_folder, write_atomically
+from opposable.transports.browser import traces
 from opposable.transports.browser.links import Pipes
 
 _COMMANDS = (
@@ -44,7 +43,7 @@ _FLAGS = (
     "--disable-breakpad",
     "--disable-domain-reliability",
     "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,"
-    "NetworkTimeServiceQuerying,PaintHolding",
+    "NetworkTimeServiceQuerying,PaintHolding,SegmentationPlatform,SegmentationPlatformUkmEngine",
     # No keyring prompt.
     "--password-store=basic",
     "--use-mock-keychain",
@@ -58,12 +57,6 @@ _FLAGS = (
     # Otherwise a new page ignores input until it has been painted.
     "--allow-pre-commit-input",
 )
-# Typed passwords stay out of the profile, and no bubble about them covers the page.
-_PREFERENCES = {
-    "credentials_enable_service": False,
-    "profile": {"password_manager_enabled": False, "password_manager_leak_detection": False},
-    "autofill": {"profile_enabled": False, "credit_card_enabled": False},
-}
 
 
 def find_browser(context: Context) -> str | None:
@@ -105,17 +98,16 @@ class Process:
                 else "No Chrome, Chromium or Edge was found.",
                 "Install one, or give its path as browser.path in the config.",
             )
-        preferences = private_folder(profile / "Default") / "Preferences"
-        if not preferences.exists():
-            write_atomically(preferences, json.dumps(_PREFERENCES).encode())
+        traces.prevent(profile)
         command = [program, *_FLAGS, f"--user-data-dir={profile}"]
+        command.append(f"--disk-cache-dir={profile / traces.NO_CACHE}")
         if is_headless(context):
             command += ["--headless", "--hide-scrollbars", "--mute-audio"]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             command.append("--no-sandbox")  # it does not start as root otherwise
         command += [*context.config.browser.args, "about:blank"]
 
-        self._log = profile / "stderr.log"
+        self._profile, self._log = profile, profile / "stderr.log"
         (its_input, writing), (reading, its_output) = os.pipe(), os.pipe()
         try:
             with self._log.open("wb") as log:
@@ -151,6 +143,7 @@ class Process:
         for member in family:
             with contextlib.suppress(psutil.Error):
                 member.kill()
+        traces.sweep(self._profile)
 
 
 def _spawn(
