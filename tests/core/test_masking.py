@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from opposable.core.credentials import mask_credentials
@@ -55,3 +57,29 @@ def test_a_known_secret_is_hidden_however_it_is_encoded():
     assert stored.request_body == "x=•••"
     assert stored.response_body.startswith('{"x": "•••"}')
     assert len(stored.response_body) == MAX_BODY
+
+
+def test_secrets_that_overlap_are_both_hidden():
+    masker = Masker()
+    for secret in ("abcd", "abcd-ef", "ef^]\\gh"):
+        masker.learn(secret)
+    assert masker.text("abc abcd abcd-ef^]\\gh. abcd") == "abc ••• ••••••. •••"
+
+
+def test_thousands_of_passwords_are_all_kept_and_add_no_work():
+    def work(masker):
+        """What is allocated for a new password, since time is too noisy to test."""
+        tracemalloc.start()
+        masker.learn("hunter-0001!")
+        masker.text("Wrong: hunter-0001!")
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    passwords = [f"hunter-{n:04}?" for n in range(3000)]
+    few, many = Masker(), Masker()
+    for masker, count in ((few, 30), (many, 3000)):
+        for password in passwords[:count]:
+            masker.learn(password)
+    assert work(many) < 2 * work(few)
+    assert set(many.text(" ".join(passwords)).split()) == {"•••"}

@@ -11,6 +11,8 @@ from opposable.core.tree import Tree
 from opposable.device.gestures import Plan
 from opposable.device.guard import guard
 from opposable.screen.element import Screen
+from tests.doors import configure
+from tests.phones import connected
 
 FORM = """<input aria-label=User><input aria-label=Password type=password id=p>
 <button onclick="this.after(' Sent ' + p.value)">Show</button>"""
@@ -72,6 +74,22 @@ def test_a_denied_command_is_not_made_ready_to_paste_on_the_desktop(name):
     guard(plan("ls"), private=True)
     with pytest.raises(Refused, match="deny list"):
         guard(plan("launch-rockets"), private=True)
+
+
+def test_a_denied_app_is_not_read_by_any_call(home):
+    configure(home, deny={"apps": ["com.example.shop"]})
+    with connected() as (client, _):
+        for call in (
+            client.look,
+            lambda: client.look(find="Email"),
+            lambda: client.query("element", "Email"),
+            lambda: client.query("element", "Emali address"),
+            lambda: client.query("element", 1),
+        ):
+            with pytest.raises(Refused, match="deny list") as refusal:
+                call()
+            assert "Email" not in str(refusal.value)
+        assert "Welcome" not in client.do("tap", label="back", check=False)
 
 
 def test_an_upload_stays_inside_the_working_folder(page):

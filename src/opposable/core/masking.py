@@ -21,13 +21,19 @@ T = TypeVar("T")
 
 
 class Masker:
-    """Hides the secrets that it has been told of, however they are encoded."""
+    """Hides the secrets that it has been told of, however they are encoded.
+
+    It forgets none. They are looked up by their first characters, so the work on a text depends
+    on its length, and not on how many there are.
+    """
 
     def __init__(self) -> None:
         self._learning = threading.Lock()
-        self._secrets: list[str] = []
+        self._ranks: dict[str, int] = {}
         self._shown: dict[str, str] = {}
-        self._pattern: re.Pattern[str] | None = None
+        self._lengths: dict[str, list[int]] = {}  # of the forms that begin so, longest first
+        self._letters: list[set[str]] = [set() for _ in range(MIN_SECRET)]  # at each place
+        self._pattern: re.Pattern[str] | None = None  # finds where a form could begin
 
     @classmethod
     def of(cls, context: Context) -> "Masker":
@@ -47,15 +53,21 @@ class Masker:
             *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)),
         )
         with self._learning:
-            self._secrets.append(secret)
-            self._shown = dict.fromkeys((*forms, literal(secret)), shown_as) | self._shown
-            longest_first = sorted(self._shown, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+            self._ranks.setdefault(secret, len(self._ranks) + 1)
+            for form in {*forms, literal(secret)}:
+                self._shown.setdefault(form, shown_as)
+                start = form[:MIN_SECRET]
+                lengths = {len(form), *self._lengths.get(start, ())}
+                self._lengths[start] = sorted(lengths, reverse=True)
+                for letters, letter in zip(self._letters, start, strict=True):
+                    letters.add(letter)
+            first, *rest = (f"[{re.escape(''.join(sorted(some)))}]" for some in self._letters)
+            self._pattern = re.compile(f"{first}(?={''.join(rest)})")
         return True
 
     def rank(self, secret: str) -> int:
         """Tells known secrets apart, by the order in which they were learnt. 0 for any other."""
-        return self._secrets.index(secret) + 1 if secret in self._secrets else 0
+        return self._ranks.get(secret, 0)
 
     def learn_from(self, context: Context) -> None:
         for name, secret in context.secrets().items():
@@ -67,8 +79,17 @@ class Masker:
         return self._pattern is not None
 
     def text(self, text: str) -> str:
-        pattern = self._pattern
-        return pattern.sub(lambda found: self._shown[found[0]], text) if pattern else text
+        kept, done = [], 0
+        for found in self._pattern.finditer(text) if self._pattern else ():
+            at = found.start()
+            for length in self._lengths.get(text[at : at + MIN_SECRET], ()):
+                form = text[at : at + length]
+                # One that begins inside another and ends after it is hidden too.
+                if form in self._shown and at + len(form) > done:
+                    kept += [text[done:at], self._shown[form]]
+                    done = at + len(form)
+                    break
+        return "".join(kept) + text[done:]
 
     def within(self, value: T) -> T:
         """A record with every string in it masked. Enum members are left alone."""

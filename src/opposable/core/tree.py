@@ -49,6 +49,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str = ""  # the developer's name for it: resource id, DOM id, accessibility identifier
     kind: str = ""  # the platform's class or tag
     value: str | None = None  # for a password, one "•" a character and never the text
+    revealed: bool = False  # a password that is drawn legibly
     options: tuple[str, ...] = ()  # of a closed drop-down
     clickable: bool = False
     long_clickable: bool = False

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,10 +15,11 @@ from opposable.core.steps import Action, Step
 from opposable.device import queries, telling
 from opposable.device.acting import Acting
 from opposable.device.album import Album
+from opposable.device.blotting import picture_of
 from opposable.device.caller import Caller
 from opposable.device.recording import Books, StepNotes
 from opposable.device.settle import Settler
-from opposable.device.showing import masked, picture_of, view_of
+from opposable.device.showing import masked, view_of
 from opposable.device.sight import Sight
 from opposable.device.stepping import take_step
 from opposable.safety.deny import check_app
@@ -25,6 +27,9 @@ from opposable.screen.element import Screen
 from opposable.screen.listing import found, render, render_found
 from opposable.screen.numbering import Numbering
 from opposable.transports.contract import Topic, Transport
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Device:
@@ -103,14 +108,15 @@ class Device:
 
     def screenshot(self, caller: Caller) -> bytes:
         with self._open(caller) as sight:
-            return picture_of(sight.transport.capture(), sight.screen, self._books.masker, False)
+            if self._books.masker:  # a secret may have come or moved since the last reading
+                sight.look()
+            return self._blotted(sight.transport.capture(), sight.screen)
 
     def peek(self) -> bytes:
         """From any thread: the screen's picture, or nothing. It never opens the device."""
         with suppress(OpposableError):
             if sight := self.sight:
-                image = sight.transport.capture()
-                return picture_of(image, sight.screen, self._books.masker, False)
+                return self._blotted(sight.transport.capture(), sight.screen)
         return b""
 
     def finish_pictures(self) -> None:
@@ -139,7 +145,7 @@ class Device:
                 )
             )
             self._opened = opening.pop_all()
-        sight = Sight(transport, self._numbering)
+        sight = Sight(transport, self._numbering, self._album.before_action)
         self._settler, self._album.transport = Settler(sight), transport
         return sight
 
@@ -238,7 +244,10 @@ class Device:
             lines.append(
                 "! The image is blank: the screen is empty, off, or closed to screenshots."
             )
-        return picture_of(image, screen, self._books.masker, numbers=True)
+        return self._blotted(image, screen, numbers=True)
+
+    def _blotted(self, image: "Image", screen: Screen | None, numbers: bool = False) -> bytes:
+        return picture_of(image, self._album.scene.showing(screen), self._books.masker, numbers)
 
     def _record(
         self,

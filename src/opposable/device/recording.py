@@ -37,6 +37,8 @@ from opposable.screen.element import Screen
 from opposable.screen.selecting import describe_selector
 from opposable.transports.primitives import Primitive
 
+_SCRUBBED_AT_ONCE = 500
+
 
 @dataclass
 class Books:
@@ -46,6 +48,22 @@ class Books:
     masker: Masker
     announce: Callable[[StepRecord], None]
     intake: Intake = field(default_factory=Intake)
+    _unscrubbed: set[int] = field(default_factory=set)  # runs, in their older steps
+
+    def hide(self, secret: str, run: int) -> None:
+        """A long run's older steps wait for its end, or each password would cost more."""
+        if self.masker.learn(secret):
+            alone = Masker()
+            alone.learn(secret)
+            if not self.journal.scrub(run, alone, _SCRUBBED_AT_ONCE):
+                self._unscrubbed.add(run)
+
+    def end_run(self, run: int, outcome: Outcome | None, summary: str, tokens: int) -> None:
+        self.journal.end_run(run, outcome, self.masker.text(summary), tokens)
+        if run in self._unscrubbed:
+            self._unscrubbed.remove(run)
+            with suppress(UsageError):  # the person has deleted it
+                self.journal.scrub(run, self.masker)
 
     def write(self, record: StepRecord) -> StepRecord:
         record = self.journal.write(self.masker.within(record))
@@ -127,15 +145,14 @@ class StepNotes:
         self._hidden = not by_name and (secret or not certain)
         self._step = replace(self._step, secret=secret or listed)
         if secret or listed:
-            self._album.await_shot()
+            self._album.typing_secret()
         if secret:
             text = text.rstrip("\r\n\t")
             self.hide(text)
             self.record = replace(self.record, which_secret=self._books.masker.rank(text))
 
     def hide(self, secret: str) -> None:
-        if self._books.masker.learn(secret):
-            self._books.journal.scrub(self._caller.run, self._books.masker)
+        self._books.hide(secret, self._caller.run)
 
     def remark(self, text: str) -> None:
         self.events.append(Event(Happening.REMARK, text))

@@ -1,18 +1,11 @@
-"""A screen as it may be shown: secrets masked, in text, data and pictures."""
-
-from typing import TYPE_CHECKING
+"""A screen as it may be shown: secrets masked, in text and data."""
 
 from msgspec.structs import replace
 
 from opposable.core.credentials import mask_credentials
-from opposable.core.geometry import Size
 from opposable.core.masking import Masker
 from opposable.core.records import ElementView, ScreenView
-from opposable.core.tree import Tree
 from opposable.screen.element import Element, Screen
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 
 def masked(screen: Screen, masker: Masker) -> Screen:
@@ -41,17 +34,6 @@ def view_of(screen: Screen, device: str) -> ScreenView:
         for one in screen.elements
     )
     return ScreenView(device, screen.tree.app.id, screen.size, screen.scale, elements)
-
-
-def picture_of(image: "Image", screen: Screen | None, masker: Masker, numbers: bool) -> bytes:
-    from opposable.screen.picture import annotate, encode
-
-    screen = screen or Screen(Tree((), Size(*image.size)), ())
-    for element in screen.elements if masker else ():
-        if (element.value or element.node.from_pixels) and _holds_secret(masker, element):
-            image = image.convert("RGB")  # a copy, since a transport may keep its own
-            image.paste("gray", element.bounds.scaled(image.width / screen.tree.size.width))
-    return annotate(image, screen) if numbers else encode(image, screen.size)
 
 
 def _holds_secret(masker: Masker, *elements: Element) -> bool:

@@ -1,5 +1,6 @@
 """Reads a device, and keeps its current screen, numbered."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -30,9 +31,12 @@ class Reading(Struct, frozen=True):
 
 
 class Sight:
-    def __init__(self, transport: Transport, numbering: Numbering) -> None:
+    def __init__(
+        self, transport: Transport, numbering: Numbering, before_action: Callable[[], None]
+    ) -> None:
         self.transport = transport
         self.numbering = numbering
+        self._before_action = before_action
         self.reading: Reading | None = None  # the one that `screen` came from
         self.screen: Screen | None = None
         self._latest: Screen | None = None
@@ -42,6 +46,7 @@ class Sight:
 
     def touch(self) -> None:
         """An action is about to be sent, so what changes next is not changing by itself."""
+        self._before_action()
         self._touched = True
 
     @property

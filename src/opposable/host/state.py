@@ -92,7 +92,7 @@ class Host:
     ) -> None:
         run, session.run, session.pictures = session.run, 0, False
         if run:
-            self.journal.end_run(run, outcome, self.books.masker.text(summary), tokens)
+            self.books.end_run(run, outcome, summary, tokens)
             self.announce()
 
     def flip(self, switch: Switch) -> None:

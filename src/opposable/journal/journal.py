@@ -127,19 +127,28 @@ class Journal:
         self.database.rows("DELETE FROM runs WHERE id = ?", run)
         shutil.rmtree(self.picture_path(str(run)), ignore_errors=True)
 
-    def scrub(self, run: int, masker: Masker) -> None:
-        """A goal or a reason may have named a password before anyone knew that it was one."""
-        title = self.run(run).title
+    def scrub(self, run: int, masker: Masker, latest: int = -1) -> bool:
+        """A goal, reason or note may have named a password before anyone knew that it was one.
+
+        Says whether the `latest` steps were all that the run has.
+        """
+        begun = self.run(run)
+        title = begun.title
         # Only steps that hold it are decoded. In the stored JSON it has one of its known forms.
-        rows = self.database.rows("SELECT id, record FROM steps WHERE run = ?", run)
+        sql = "SELECT id, record FROM steps WHERE run = ? ORDER BY id DESC LIMIT ?"
+        rows = self.database.rows(sql, run, latest)
         steps = [self.step(id_) for id_, text in rows if masker.text(text) != text]
         masked = [(step, masker.within(step)) for step in steps if step]
         changes = [(_encode(new), old.id) for old, new in masked if new != old]
-        if changes or masker.text(title) != title:
+        notes = self.database.rows("SELECT id, text FROM notes WHERE written >= ?", begun.started)
+        reworded = [(new, id_) for id_, text in notes if (new := masker.text(text)) != text]
+        if changes or reworded or masker.text(title) != title:
             with self.database.transaction() as connection:
                 connection.executemany("UPDATE steps SET record = ? WHERE id = ?", changes)
+                connection.executemany("UPDATE OR REPLACE notes SET text=? WHERE id=?", reworded)
                 connection.execute("UPDATE runs SET title=? WHERE id=?", (masker.text(title), run))
             self.database.flush()
+        return len(rows) != latest
 
     def recover(self) -> None:
         """Closes the books that a killed host left open."""

@@ -71,8 +71,8 @@ class Automator:
     def takeScreenshot(self, scale: float, quality: int) -> str:
         from opposable.practice.drawing import screenshot
 
-        picture = screenshot(self._phone, "JPEG", quality)
         time.sleep(self._phone.settings.screenshot)
+        picture = screenshot(self._phone, "JPEG", quality)
         return base64.encodebytes(picture).decode()
 
     def click(self, x: int | Selector, y: int = 0, milliseconds: int = 100) -> bool:

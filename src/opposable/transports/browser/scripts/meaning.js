@@ -205,6 +205,8 @@ function stateOf(element, role) {
     expanded: element.localName === "summary" ? element.parentElement.open : flag("aria-expanded"),
   };
   if (TOGGLES.has(role) && element.localName === "input") state.checked = element.checked;
+  if (role === "password" && element.value && element.type !== "password")
+    state.revealed = getComputedStyle(element).webkitTextSecurity === "none";
   if (/^(field|password|file|select|slider|progress)$/.test(role)) {
     state.value = valueOf(element, role)?.toWellFormed();
     const placeholder = ["placeholder", "aria-placeholder", "data-placeholder"]
