@@ -2,11 +2,14 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from tests.doors import host_process, run
-from tests.reporting import entry, port, post  # noqa: F401
+from tests.reporting import entry, port  # noqa: F401
 
 resource = pytest.importorskip("resource", reason="caps memory, as only POSIX can")
 
@@ -76,14 +79,26 @@ def test_a_config_nested_too_deep(home):
 
 
 def test_a_flood_of_reported_requests(home, port):  # noqa: F811
+    """More than the cap itself, from more senders than the endpoint serves at once."""
+
+    def send(content):
+        with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+            connection.request("POST", "/opposable/har", content)
+            return connection.getresponse().status
+
     capped("do", "launch", "Shop", "-d", "practice")
-    headers = {"Content-Type": "application/json"}
-    big = entry(response={"status": 200, "content": {"text": "x" * 100_000}})
-    flood = json.dumps({"log": {"entries": [big] * 20}})
-    deep = '{"log": {"entries": [], "x": ' + "[" * DEEP + "]" * DEEP + "}}"
-    assert post(port, content=deep, headers=headers, timeout=60).status_code == 400
-    assert 429 in (
-        post(port, content=flood, headers=headers, timeout=60).status_code for _ in range(500)
-    )
-    assert "= on" in capped("do", "tap", "Remember me", "-d", "practice")[1]
-    assert host_process(home).memory_info().rss < CAP / 2
+    host = host_process(home)
+    assert sys.platform != "linux" or host.rlimit(resource.RLIMIT_DATA) == (CAP, CAP)
+    assert send('{"log": {"entries": [], "x": ' + "[" * DEEP + "]" * DEEP + "}}") == 400
+    reports = [
+        json.dumps({"log": {"entries": [entry(response=response)] * count}})
+        for count in (20, 500)
+        for response in [{"status": 500, "content": {"text": "x" * (1_900_000 // count)}}]
+    ]
+    with ThreadPoolExecutor(32) as senders:
+        statuses = senders.map(send, [report.encode() for report in reports] * 220)
+        assert "= on" in capped("do", "tap", "Remember me", "-d", "practice")[1]
+        assert {429} <= set(statuses) <= {202, 429}
+    assert sum(map(len, reports)) * 220 > CAP
+    assert "requests are missing" in capped("query", "network", "-d", "practice")[1]
+    assert host_process(home) == host and "Error" not in (home / "host.log").read_text()
