@@ -26,6 +26,7 @@ from opposable.screen.lines import quote
 from opposable.screen.listing import describe
 from opposable.screen.sameness import other_record, replaced, reworded
 from opposable.screen.selecting import describe_selector, select, sought_text
+from opposable.transports.keys import parse_chord
 from opposable.transports.primitives import Reveal
 
 PICTURE = "image:"
@@ -44,6 +45,12 @@ class Aim(Struct, frozen=True):
         return element.node if element and self.direct and not element.node.from_pixels else None
 
 
+def _edits(chord: str) -> bool:
+    """Whether a key changes or sends off the focused field's text."""
+    key = parse_chord(chord).key
+    return len(key) == 1 or key in ("enter", "space", "backspace", "delete")
+
+
 class Aiming:
     """One step's search. `known` is the screen that the caller had in mind."""
 
@@ -56,6 +63,8 @@ class Aiming:
         """The screen now, at rest."""
         sight = self._sight
         if sight.transport.pace.reads_settled:
+            if step.action in (Action.TAP, Action.PRESS):
+                sight.transport.foresee()
             return sight.screen if sight.screen and still_true(sight, step) else sight.look()
         reading = sight.read()
         if step.target and sight.reading and not reading.same(sight.reading):
@@ -75,11 +84,19 @@ class Aiming:
                 "Something else has come to the front since you saw the screen.",
                 "If the keys are meant for it, send the step again.",
             )
-        was, field = focused_field(known), focused_field(now)
-        if step.action is Action.TYPE and was and field and was.number != field.number:
+        was = focused_field(known)
+        if was and (step.action is Action.TYPE or _edits(step.value or "")):
+            self._check_still_focused(known, was)
+
+    def _check_still_focused(self, known: Screen, was: Element) -> None:
+        screen = self._screen
+        if not focused_field(screen) and Reveal in self._sight.transport.primitives:
+            screen = self._sight.survey()  # it may only have scrolled out of view
+        field = focused_field(screen)
+        if not field or field.number != was.number or replaced(known, was, screen, field):
+            moved = f"moved to {describe(field)}" if field else f"left {describe(was)}"
             raise Refused(
-                f"The focus has moved to {describe(field)} since you saw the screen.",
-                "Give the field as the target.",
+                f"The focus has {moved} since you saw the screen.", "Give the field as the target."
             )
 
     def aim(

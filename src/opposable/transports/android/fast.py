@@ -12,6 +12,7 @@ from opposable.core.errors import OpposableError, Stopped, Unreadable, Unsupport
 from opposable.core.geometry import Point, Rect, Size
 from opposable.core.tree import App, Node, Role, Tree
 from opposable.transports.android import fields
+from opposable.transports.android.dumping import asleep
 from opposable.transports.android.jar import Call, Jar
 from opposable.transports.android.keycodes import key_event
 from opposable.transports.android.stock import (
@@ -19,7 +20,6 @@ from opposable.transports.android.stock import (
     HOLD_MS,
     KEYS_ONLY,
     StockPath,
-    asleep,
 )
 from opposable.transports.android.tree import read_android
 from opposable.transports.contract import Pace

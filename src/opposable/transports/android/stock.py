@@ -1,64 +1,26 @@
-"""The stock path: `uiautomator dump`, `screencap` and `input`, which every phone has."""
+"""The stock path: hands through `input`, which every phone has, on the eyes of `dumping.py`."""
 
-import contextlib
 import math
 import re
 import shlex
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
-from opposable.core.errors import OpposableError, Stopped, Unreadable, Unsupported
-from opposable.core.geometry import Point, Rect, Size
+from opposable.core.errors import Stopped, Unsupported
+from opposable.core.geometry import Point
 from opposable.core.tree import Node, Role, Tree
 from opposable.transports.android import fields
+from opposable.transports.android.dumping import Dumper
 from opposable.transports.android.dumpsys import (
     KEYBOARD_COMMAND,
-    Windows,
-    parse_windows,
-    windows_command,
 )
 from opposable.transports.android.keycodes import CODES, key_event
-from opposable.transports.android.link import Link
-from opposable.transports.android.screenshots import Camera, same_around
-from opposable.transports.android.tree import read_android
 from opposable.transports.contract import Pace
 from opposable.transports.primitives import Drag, LongPress, Pinch, Press, Scroll, Swipe, Tap, Type
-from opposable.transports.screenshots import decode_screenshot
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 HOLD_MS = 1000
 DOUBLE_TAP_GAP = 0.05  # GestureDetector ignores a second tap that comes within 40 ms
 QUICK_INPUT = 31  # before Android 12, each `input` starts a Java runtime
 CHUNK = 48  # characters at a time: a long burst gets scrambled
 KEYS_ONLY = re.compile(r"[ -~\n\t]*")
-_RIVALS = {
-    "io.appium": "Appium",
-    "mobile.maestro": "Maestro",
-    "com.wetest.uia2": "uiautomator2",
-    "com.github.uiautomator": "uiautomator2",
-    "mobilenext": "mobile-mcp",
-    "agentdevice": "agent-device",
-}
-
-
-class Held(Unreadable):
-    """Another tool is the phone's one UiAutomation client."""
-
-
-class _Proof(NamedTuple):
-    windows: Windows
-    file: bytes
-    image: "Image"
-
-
-def asleep(size: Size) -> Tree:
-    return Tree((), size, remarks=("The screen is off. Press power to wake it.",))
 
 
 def text_commands(text: str) -> list[str]:
@@ -71,82 +33,8 @@ def text_commands(text: str) -> list[str]:
     return [f"input text {shlex.quote(piece)}" for piece in pieces]
 
 
-class StockPath:
+class StockPath(Dumper):
     pace = Pace(cap=15, reads_settled=True)
-
-    def __init__(self, link: Link, sdk: int, halted: threading.Event) -> None:
-        self._link, self._sdk, self._halted = link, sdk, halted
-        self._camera = Camera(link)
-        self._proof: _Proof | None = None
-        self._lead = 0.0  # how far into a dump its picture is taken
-        self.cure = ""  # for what only the fast path can do
-
-    # Eyes
-
-    def read(self) -> Tree:
-        self._proof, dumped, started = None, threading.Event(), time.monotonic()
-        with ThreadPoolExecutor(1) as beside:
-            proof = beside.submit(self._shoot_during, dumped)
-            try:
-                # /dev/tty leaves no file, which a failed dump could pass off as new.
-                command = f"uiautomator dump /dev/tty; {windows_command(self._sdk)}"
-                said = self._link.run(command, 25, halted=self._halted)
-            finally:
-                dumped.set()
-                self._lead = min(self._lead or 1, (time.monotonic() - started) * 0.4)
-        xml, end, rest = said.rpartition(b"</hierarchy>")
-        windows = parse_windows(rest.decode(errors="replace"))
-        if not windows.awake and windows.size:
-            return asleep(windows.size)
-        if not end:
-            raise self._why_unreadable(rest)
-        self._proof = proof.result()
-        return _with_keyboard(read_android(xml[xml.find(b"<?xml") :] + end, windows.size), windows)
-
-    def capture(self) -> "Image":
-        return decode_screenshot(self._camera.shoot()[1])
-
-    def unmoved(self, area: Rect, last: Tree | None) -> bool:
-        if not self._proof:
-            return False
-        then, field = self._proof, fields.focused_field(last)
-        try:
-            now = self._shoot(then)
-        except Unreadable:
-            return False
-        cursor = field.bounds if field else None
-        return then.windows == now.windows and same_around(area, then.image, now.image, cursor)
-
-    def _shoot(self, earlier: _Proof | None = None) -> _Proof:
-        said, file = self._camera.shoot(windows_command(self._sdk))
-        image = earlier.image if earlier and earlier.file == file else decode_screenshot(file)
-        return _Proof(parse_windows(said), file, image)
-
-    def _shoot_during(self, dumped: threading.Event) -> _Proof | None:
-        """The picture that `unmoved` compares with, taken while the dump waits for quiet.
-
-        That costs no time, and errs on the safe side: a picture older than the tree can only
-        fail to match, while a newer one could vouch for a screen that the tree never saw.
-        """
-        with contextlib.suppress(OpposableError):
-            return None if dumped.wait(self._lead) else self._shoot()
-        return None
-
-    def _why_unreadable(self, said: bytes) -> Unreadable:
-        if b"idle state" in said:
-            return Unreadable(
-                "The screen never holds still, which Android's dump needs.", self.cure
-            )
-        if b"null root" in said:
-            return Unreadable("The phone has no window to read yet.", "Look again in a moment.")
-        running = self._link.ask("ps -A -o ARGS")
-        rival = next((name for sign, name in _RIVALS.items() if sign in running), "Another tool")
-        return Held(
-            f"{rival} holds this phone's UI tree: Android lets one tool read it at a time.",
-            "End that tool's session. Until then, screenshots and taps by position still work.",
-        )
-
-    # Hands
 
     def tap(self, tap: Tap) -> None:
         if tap.count == 2 and self._sdk < QUICK_INPUT:
@@ -235,12 +123,3 @@ class StockPath:
 
 def _xy(*points: Point) -> str:
     return " ".join(f"{point.x} {point.y}" for point in points)
-
-
-def _with_keyboard(tree: Tree, windows: Windows) -> Tree:
-    """A stock dump has the active window only, and so no keyboard."""
-    size, stack = tree.size, tree.windows
-    if windows.keyboard and not tree.keyboard:
-        guess = Rect(0, size.height * 55 // 100, *size)  # before Android 11 nothing tells
-        stack = (*stack, Node(Role.KEYBOARD, windows.keyboard_bounds or guess))
-    return replace(tree, windows=stack, keyboard=windows.keyboard or tree.keyboard)

@@ -131,6 +131,10 @@ class AndroidTransport(Transport):
     def unmoved(self, area: Rect) -> bool:
         return self._paths.current.unmoved(area, self._last)
 
+    def foresee(self) -> None:
+        if not self._paths.fast:
+            self._paths.stock.foresee()
+
     def perform(self, primitive: p.Primitive) -> None:
         sent = self.link.actions
         try:

@@ -1,0 +1,185 @@
+"""The stock path's eyes: `uiautomator dump`, and the picture that vouches for it afterwards."""
+
+import contextlib
+import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from opposable.core.errors import OpposableError, Unreadable
+from opposable.core.geometry import Rect, Size
+from opposable.core.tree import Node, Role, Tree
+from opposable.transports.android import fields
+from opposable.transports.android.dumpsys import Windows, parse_windows, windows_command
+from opposable.transports.android.link import Link
+from opposable.transports.android.screenshots import Camera, same_around
+from opposable.transports.android.tree import read_android
+from opposable.transports.screenshots import decode_screenshot
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# AOSP's DumpCommand takes its tree only after this long without an event, counted from no sooner
+# than its own start. So a dump that is younger than this has yet to see the screen.
+_QUIET = 1.0
+_HEAD_START = 0.6  # that an early dump is meant to have on the end of the action
+_RIVALS = {
+    "io.appium": "Appium",
+    "mobile.maestro": "Maestro",
+    "com.wetest.uia2": "uiautomator2",
+    "com.github.uiautomator": "uiautomator2",
+    "mobilenext": "mobile-mcp",
+    "agentdevice": "agent-device",
+}
+
+
+class Held(Unreadable):
+    """Another tool is the phone's one UiAutomation client."""
+
+
+class _Proof(NamedTuple):
+    windows: Windows
+    file: bytes
+    image: "Image"
+
+
+def asleep(size: Size) -> Tree:
+    return Tree((), size, remarks=("The screen is off. Press power to wake it.",))
+
+
+class _Dump:
+    """Runs beside the caller. It begins after `delay`, or as soon as it is wanted."""
+
+    def __init__(self, link: Link, sdk: int, halted: threading.Event, delay: float = 0) -> None:
+        self.asked, self.actions = time.monotonic(), link.actions
+        self.begins = self.asked + delay
+        self.seconds = math.inf
+        self._wanted = threading.Event()
+
+        def run() -> bytes:
+            self._wanted.wait(delay)
+            # /dev/tty leaves no file, which a failed dump could pass off as new.
+            said = link.run(f"uiautomator dump /dev/tty; {windows_command(sdk)}", 25, halted=halted)
+            self.seconds = time.monotonic() - self.begins
+            return said
+
+        beside = ThreadPoolExecutor(1)
+        self.said = beside.submit(run)
+        beside.shutdown(wait=False)
+
+    def want(self) -> float:
+        """For how long it has run."""
+        self._wanted.set()
+        self.begins = min(self.begins, time.monotonic())
+        return time.monotonic() - self.begins
+
+
+class Dumper:
+    def __init__(self, link: Link, sdk: int, halted: threading.Event) -> None:
+        self._link, self._sdk, self._halted = link, sdk, halted
+        self._camera = Camera(link)
+        self._proof: _Proof | None = None
+        self._tree: Tree | None = None
+        self._early: _Dump | None = None
+        self._quickest = math.inf  # of the dumps so far
+        self._prelude = _HEAD_START  # from `foresee` to the end of the action, last time
+        self.cure = ""  # for what only the fast path can do
+
+    def foresee(self) -> None:
+        """A dump spends its first second on starting up, and the proof and the tap fit in that."""
+        if self._early and self._early.said.done():
+            self._early = None
+        if self._proof and not self._early and self._quickest > _QUIET + _HEAD_START:
+            delay = max(0, self._prelude - _HEAD_START)
+            self._early = _Dump(self._link, self._sdk, self._halted, delay)
+
+    def read(self) -> Tree:
+        early, self._early = self._early, None
+        if early and (tree := self._read_early(early)):
+            return tree
+        return self._finish(_Dump(self._link, self._sdk, self._halted), self._lead)
+
+    def capture(self) -> "Image":
+        return decode_screenshot(self._camera.shoot()[1])
+
+    def unmoved(self, area: Rect, last: Tree | None) -> bool:
+        if not self._proof:
+            return False
+        then, field = self._proof, fields.focused_field(last)
+        try:
+            now = self._shoot(then)
+        except Unreadable:
+            return False
+        cursor = field.bounds if field else None
+        return then.windows == now.windows and same_around(area, then.image, now.image, cursor)
+
+    @property
+    def _lead(self) -> float:
+        """How far into a dump its picture is taken."""
+        return 0 if self._quickest == math.inf else min(_QUIET, self._quickest * 0.4)
+
+    def _read_early(self, dump: _Dump) -> Tree | None:
+        """None if it may have missed the action's effect."""
+        age, acted = dump.want(), dump.actions != self._link.actions
+        if dump.said.done():
+            return None
+        if acted:
+            self._prelude = time.monotonic() - dump.asked
+        if age >= _QUIET:
+            wait([dump.said])  # the phone runs one at a time
+            return None
+        old, then = self._tree, self._proof
+        tree = self._finish(dump, self._lead if acted else self._lead - age)
+        if acted and tree == old and not (then and self._proof and then.file == self._proof.file):
+            return None  # no event put the dump off, yet the pixels changed
+        return tree
+
+    def _finish(self, dump: _Dump, lead: float) -> Tree:
+        self._proof = self._tree = proof = None
+        # The picture that `unmoved` compares with is taken while the dump waits for quiet. That
+        # costs no time, and errs on the safe side: a picture older than the tree can only fail to
+        # match, while a newer one could vouch for a screen that the tree never saw.
+        if not wait([dump.said], max(0, lead)).done:
+            with contextlib.suppress(OpposableError):
+                proof = self._shoot()
+        xml, end, rest = dump.said.result().rpartition(b"</hierarchy>")
+        windows = parse_windows(rest.decode(errors="replace"))
+        if not windows.awake and windows.size:
+            return asleep(windows.size)
+        if not end:
+            raise self._why_unreadable(rest)
+        self._quickest = min(self._quickest, dump.seconds)
+        tree = read_android(xml[xml.find(b"<?xml") :] + end, windows.size)
+        self._proof, self._tree = proof, _with_keyboard(tree, windows)
+        return self._tree
+
+    def _shoot(self, earlier: _Proof | None = None) -> _Proof:
+        said, file = self._camera.shoot(windows_command(self._sdk))
+        image = earlier.image if earlier and earlier.file == file else decode_screenshot(file)
+        return _Proof(parse_windows(said), file, image)
+
+    def _why_unreadable(self, said: bytes) -> Unreadable:
+        if b"idle state" in said:
+            return Unreadable(
+                "The screen never holds still, which Android's dump needs.", self.cure
+            )
+        if b"null root" in said:
+            return Unreadable("The phone has no window to read yet.", "Look again in a moment.")
+        running = self._link.ask("ps -A -o ARGS")
+        rival = next((name for sign, name in _RIVALS.items() if sign in running), "Another tool")
+        return Held(
+            f"{rival} holds this phone's UI tree: Android lets one tool read it at a time.",
+            "End that tool's session. Until then, screenshots and taps by position still work.",
+        )
+
+
+def _with_keyboard(tree: Tree, windows: Windows) -> Tree:
+    """A stock dump has the active window only, and so no keyboard."""
+    size, stack = tree.size, tree.windows
+    if windows.keyboard and not tree.keyboard:
+        guess = Rect(0, size.height * 55 // 100, *size)  # before Android 11 nothing tells
+        stack = (*stack, Node(Role.KEYBOARD, windows.keyboard_bounds or guess))
+    return replace(tree, windows=stack, keyboard=windows.keyboard or tree.keyboard)
