@@ -1,4 +1,4 @@
-"""Screens change between look and do, and no tap may land on another element."""
+"""Screens change between look and do, and no touch or text may land on another element."""
 
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +14,9 @@ WALKS = (("fast", 0.25), ("fast", 0.25), ("stock", 0.1), ("browser", 0.4))
 COLUMNS = (
     "steps",
     "landed",
+    "long_press",
+    "type",
+    "keys",
     "wrong element",
     "sent twice",
     "misreported",

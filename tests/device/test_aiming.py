@@ -1,5 +1,7 @@
 """Rule 1: never the wrong element."""
 
+import pytest
+
 ROWS = """<h1>People</h1><p id=log>Nobody deleted</p><ul id=list>
 <li><span>Alice</span> <button>Delete</button><li><span>Bob</span> <button>Delete</button></ul>
 <script>list.onclick = e => log.textContent = 'Deleted ' + e.target.previousElementSibling.innerText
@@ -136,6 +138,24 @@ def test_text_does_not_follow_a_focus_that_has_moved(page):
     page.change_behind_its_back()
     assert "The focus has moved" in page.do("type", value="private")
     assert "private" not in page.look()
+
+
+@pytest.mark.parametrize("step", [("type", "a b"), ("press", "enter")])
+def test_keys_for_a_field_do_not_press_the_button_that_took_its_focus(page, step):
+    page.open("""<input aria-label=Code><button id=pay onclick="this.after('Paid')">Pay</button>
+        <script>behind(() => pay.focus())</script>""")
+    page.do("tap", label="Code")
+    page.change_behind_its_back()
+    assert "The focus has left" in page.do(step[0], value=step[1])
+    assert "Paid" not in page.look()
+
+
+def test_text_reaches_a_focused_field_that_has_scrolled_out_of_view(page):
+    page.open("""<input aria-label=Code><p style="height:5000px">Terms</p><p>End</p>
+        <script>behind(() => scrollTo(0, 3000))</script>""")
+    page.do("tap", label="Code")
+    page.change_behind_its_back()
+    assert "Code = abc" in page.do("type", value="abc")
 
 
 def test_a_row_that_is_recycled_by_scrolling_to_it_is_refused(page):

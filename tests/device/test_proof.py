@@ -6,6 +6,7 @@ import pytest
 
 from opposable.practice.apps.shop import PRODUCTS, Product
 from tests.phones import connected
+from tests.trust.worlds import Shop
 
 
 def number(client, label):
@@ -63,3 +64,13 @@ def test_a_field_keeps_its_number_when_its_hint_gives_way(stock):
     password = number(client, "Password")
     client.do("type", element=password, value="first-try")
     client.do("type", element=password, value="second-try")
+
+
+def test_text_for_the_focus_does_not_go_to_the_next_record_in_a_recycled_row(stock):
+    client, phone = stock
+    world = Shop(phone)
+    client.do("tap", label="Gift tag", within="Red mug")
+    client.look()
+    world.recycle(1, with_focus=True)
+    assert "focus has moved" in client.do("type", value="For Ada", check=False)
+    assert not phone.shop.fields

@@ -7,9 +7,10 @@ from tests.trust.worlds import WORLDS
 
 
 @pytest.mark.parametrize(("world", "steps"), [("fast", 60), ("stock", 30), ("browser", 60)])
-def test_no_tap_lands_on_another_element(world, steps):
+def test_no_tap_or_text_lands_on_another_element(world, steps):
     with WORLDS[world]() as (client, truth):
         tally = Walk(client, truth, seed=1).take(steps)
     assert not tally.faults, tally.faults[0]
     assert len(tally.refusals) <= 1, tally.refusals[0]
     assert min(tally.counts[kind] for kind in ("landed", "refused", "diffs")) >= steps // 10
+    assert tally.counts["type"] and tally.counts["keys"]

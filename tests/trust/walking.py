@@ -1,6 +1,7 @@
 """A random walk in which the screen changes between `look` and `do`, checked by ground truth.
 
-A world names each control by a key that no client sees, and tells which keys were really tapped.
+A world names each control by a key that no client sees, and tells which keys really got each
+touch and each text.
 """
 
 import random
@@ -8,6 +9,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.screen.patching import apply
+
+_TOUCHES = {"tap": "tap", "long_press": "hold"}
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Walk:
     def step(self):
         world, chance, counts = self.world, self.random, self.tally.counts
         seen = self._look()
-        choices = list(self._choices(seen.screen))
+        choices, focus = list(self._choices(seen.screen)), world.focus()
         changes = [world.disturb(chance) for _ in range(chance.choice((0, 1, 1, 1, 2, 3)))]
         if chance.random() < 0.1:  # another reading, of which the client sees only a part
             self.client.look(find="mug")
@@ -45,24 +48,37 @@ class Walk:
         if not choices or chance.random() < 0.08:
             self._do({"action": "scroll", "value": chance.choice(("up", "down"))})
             return
-        element, key = chance.choice(choices)
+        fields = [choice for choice in choices if choice[0].role == "field"]
+        focused = [choice for choice in fields if choice[1] == focus]
+        kinds = {"tap": choices, "long_press": choices, "type": fields, "keys": focused}
+        odds = [odds * bool(some) for odds, some in zip((9, 1, 5, 8), kinds.values(), strict=True)]
+        kind = chance.choices(list(kinds), odds)[0]
+        element, key = chance.choice(kinds[kind])
         target = chance.choice([{"element": element.number}] * 9 + [{"at": element.point}])
-        valid = "element" in target and world.reachable(key) and key[-1] in seen.text
-        world.taps()
-        answer = self._do({"action": "tap", **target})
-        taps = world.taps()
+        valid = world.reachable(key) and key[-1] in seen.text
+        if kind == "keys":
+            target, valid = {}, valid and world.focus() == key
+        valid &= "at" not in target
+        step = {"action": kind if kind in _TOUCHES else "type", **target}
+        if kind not in _TOUCHES:
+            step["value"] = f"{chance.choice(('mug', 'a b', '7'))}{counts['steps']}"
+
+        world.received()
+        old = world.content(key)
+        answer = self._do(step)
+        received = world.received()
+        fault, done = _judged(step, key, received, old, world.content(key))
         story = (
-            f"seed {self._seed}, step {counts['steps']}: {target} meant {key}, after {changes}, "
-            f"and tapped {taps}\n{seen.text}\n--\n{answer.text}"
+            f"seed {self._seed}, step {counts['steps']}: {step} meant {key}, after {changes}, "
+            f"and {received} got it\n{seen.text}\n--\n{answer.text}"
         )
-        counts.update(valid=valid, landed=bool(taps), refused=not taps)
-        if set(taps) - {key}:
-            self._fault("wrong element", story)
-        elif len(taps) > 1:
-            self._fault("sent twice", story)
-        elif answer.steps[0].outcome != ("ok" if taps else "refused"):
-            self._fault("misreported", story)
-        elif valid and not taps:
+        counts.update({"valid": valid, "landed": done, "refused": not done, kind: done})
+        # A field that was touched and then took no text has failed, and is not just refused.
+        if fault or answer.steps[0].outcome != (
+            "ok" if done else "failed" if received else "refused"
+        ):
+            self._fault(fault or "misreported", story)
+        elif valid and not done:
             self.tally.refusals.append(story)
 
     def _look(self):
@@ -90,6 +106,24 @@ class Walk:
     def _fault(self, kind, story):
         self.tally.counts[kind] += 1
         self.tally.faults.append(f"{kind}: {story}")
+
+
+def _judged(step, key, received, old, new):
+    """The fault, if any, and whether the step was really done."""
+    touches = [kind for kind, _ in received if kind != "text"]
+    if any(other != key for _, other in received):
+        return "wrong element", False
+    if len(touches) > 1:
+        return "sent twice", False
+    if step["action"] in _TOUCHES:
+        return "", touches == [_TOUCHES[step["action"]]]
+    text = step["value"]
+    if new.count(text) > old.count(text) + 1:
+        return "sent twice", False
+    at_the_focus = not {"element", "at"} & set(step)
+    return "", new != old and (
+        new.replace(text, "", 1) in (old, "") if at_the_focus else new == text
+    )
 
 
 def _screen_of(text):

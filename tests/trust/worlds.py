@@ -14,21 +14,22 @@ from pathlib import Path
 from websockets.sync.server import serve
 
 import opposable
-from opposable.practice.apps.app import Dialog
+from opposable.practice.apps.app import Dialog, scrolling, text
 from opposable.practice.apps.shop import PRODUCTS
-from opposable.practice.views import Layer
+from opposable.practice.views import Kind, Layer, View
 from tests.doors import configure
 from tests.phones import connected
 from tests.site import LOOPBACK_ONLY, need_browser, serving
 
 _AWAY = ("account",)  # leads to the buttons that crash
+_KINDS = {"key": "text"}
 
 
 class Shop:
     def __init__(self, phone):
         self.phone = phone
         self._place = ""
-        phone.clock, phone.shop.pages = "09:41", [phone.shop.catalogue]
+        phone.clock, phone.shop.pages = "09:41", [self._gift_tags]
 
     def disturb(self, chance):
         phone, shop = self.phone, self.phone.shop
@@ -36,7 +37,7 @@ class Shop:
         asks = Dialog(f"Forget {item.name}?", buttons={"Cancel": None, "Forget": None})
         changes = {
             "reorder": lambda: shop.reorder(chance.random()),
-            "recycle": lambda: shop.recycle(chance.choice((1, 2, -1))),
+            "recycle": lambda: self.recycle(chance.choice((1, 2, -1)), coin),
             "banner": lambda: setattr(phone, "banner", f"{item.name} on sale" * coin),
             "dialog": lambda: setattr(phone, "dialog", asks if coin else None),
             "keyboard": lambda: vars(phone).update(keyboard=coin, resizes=chance.random() < 0.5),
@@ -45,12 +46,47 @@ class Shop:
             "lone row": lambda: setattr(shop, "cart", [item]),
             "other product": lambda: shop.go(partial(shop.product, item)),
             "list": lambda: vars(shop).update(pages=[shop.catalogue], cart=shop.cart[:3]),
+            "fields": lambda: setattr(shop, "pages", [self._gift_tags]),
+            "focus": lambda: setattr(phone, "focus", chance.choice(["", *self._slots()])),
         }
-        name = chance.choices(list(changes), (2, 4, 4, 2, 3, 3, 3, 2, 1, 3))[0]
+        name = chance.choices(list(changes), (2, 4, 4, 2, 3, 3, 3, 2, 1, 2, 3, 2))[0]
         with phone.lock:
+            shop.fields.pop("search", None)  # or no product would be found again
             changes[name]()
             phone.keyboard &= not phone.dialog
         return name
+
+    def _gift_tags(self):
+        """A recycled list with a field in each row."""
+
+        def row(item):
+            field = View(Kind.FIELD, id="tag", hint="Gift tag", about=item.name)
+            field.text = self.phone.shop.fields.get(field.slot, "")
+            cells = [text(item.name, id="name"), field]
+            return View(Kind.ROW, id="gift", padding=(0, 12), children=cells)
+
+        rows = scrolling("products", gap=0)
+        rows.rows = [partial(row, item) for item in self.phone.shop.products]
+        return self.phone.shop.page("Gift tags", rows)
+
+    def _slots(self):
+        return [view.slot for view in self.phone.views() if view.editable]
+
+    def recycle(self, rows, with_focus):
+        """A recycled view may keep the focus, and so give it to another record."""
+        before = self._slots()
+        self.phone.shop.recycle(rows)
+        if with_focus:
+            self.phone.focus = dict(zip(before, self._slots(), strict=True)).get(
+                self.phone.focus, ""
+            )
+
+    def focus(self):
+        view = self.phone.focused()
+        return view and self._key(view)
+
+    def content(self, key):
+        return self.phone.shop.fields.get(View(Kind.FIELD, id=key[1], about=key[-1]).slot, "")
 
     def key_at(self, x, y):
         view = self._view_at(self.phone.windows(), x, y)
@@ -69,18 +105,19 @@ class Shop:
                 return True
         return False
 
-    def taps(self):
+    def received(self):
         """Since the last call, and on the page that was showing then."""
         with self.phone.lock:
-            taps = [one for one in self.phone.received if one.kind != "swipe"]
-            keys = [(self._place, one.id, one.text * (not one.about), one.about) for one in taps]
+            inputs = [one for one in self.phone.received if one.kind != "swipe"]
+            place, self._place = self._place, self._title()
             self.phone.received.clear()
-            self._place = self._title()
-        return [_steady(key) for key in keys]
+        return [
+            (_KINDS.get(one.kind, one.kind), _key(place, one.id, one.text, one.about))
+            for one in inputs
+        ]
 
     def _key(self, view):
-        label = (view.shown or view.description) * (not view.about)
-        return _steady((self._title(), view.id, label, view.about))
+        return _key(self._title(), view.id, view.shown or view.description, view.about)
 
     def _title(self):
         return next(view.text for view in self.phone.views() if view.id.lower().endswith("title"))
@@ -95,9 +132,9 @@ class Shop:
         return None
 
 
-def _steady(key):
-    """A picker's text is its value."""
-    return (key[0], key[1], "", "") if key[1] == "size" else key
+def _key(place, id, label, about):
+    """The text of a picker or a field is its value, and no part of its name."""
+    return place, id, "" if about or id in ("size", "search") else label, about
 
 
 class Page:
@@ -115,8 +152,14 @@ class Page:
     def reachable(self, key):
         return self._call("reachable", key)
 
-    def taps(self):
-        return list(map(tuple, self._call("taps")))
+    def focus(self):
+        return tuple(self._call("focus") or ())
+
+    def content(self, key):
+        return self._call("content", key)
+
+    def received(self):
+        return [(kind, tuple(key)) for kind, key in self._call("received")]
 
     def _call(self, *call):
         self._socket.send(json.dumps(call))
@@ -125,7 +168,8 @@ class Page:
 
 @contextmanager
 def phone(path):
-    with connected(path=path, change=0, toast=0) as (client, android):
+    # A stock dump must take a moment, or no screenshot is taken to stand in for the next.
+    with connected(path=path, change=0, toast=0, stock_dump=0.08) as (client, android):
         yield client, Shop(android.phone)
 
 

@@ -37,9 +37,9 @@ class Editor:
             self.next_field()
 
     def next_field(self) -> None:
-        ids = [view.id for view in self._phone.views() if view.editable]
-        if self._phone.focus in ids[:-1]:
-            self._phone.focus = ids[ids.index(self._phone.focus) + 1]
+        slots = [view.slot for view in self._phone.views() if view.editable]
+        if self._phone.focus in slots[:-1]:
+            self._phone.focus = slots[slots.index(self._phone.focus) + 1]
 
     def shortcut(self, letter: str) -> None:
         field = self._phone.focused()
@@ -51,5 +51,5 @@ class Editor:
             self._phone.clipboard = field.shown
 
     def _store(self, field: View, text: str) -> None:
-        self._phone.front.fields[field.id] = text
+        self._phone.front.fields[field.slot] = text
         self.all_selected = False

@@ -19,7 +19,7 @@ from opposable.practice.editing import Editor
 from opposable.practice.records import Exchange, LogLine, Received
 from opposable.practice.settings import Settings
 from opposable.practice.touch import Finger
-from opposable.practice.views import Act, Layer, View, Window
+from opposable.practice.views import Act, Kind, Layer, View, Window
 from opposable.practice.windows import stack
 
 PORTRAIT = (1080, 2400)
@@ -44,7 +44,7 @@ class Phone:
         self.awake, self.locked = True, False
         self.keyboard = False
         self.resizes = True  # the app makes room for the keyboard; otherwise it is covered
-        self.focus = ""  # a field's id
+        self.focus = ""  # a field's slot
         self.focus_stuck = False  # a tap on a field leaves the focus where it is
         self.secure = False  # screenshots come out black
         self.dialog: Dialog | None = None
@@ -117,10 +117,22 @@ class Phone:
     def focused(self) -> View | None:
         return next((view for view in self.views() if view.focused), None)
 
-    def take_focus(self, id: str) -> None:
+    def take_focus(self, slot: str) -> None:
         if not self.focus_stuck:
-            self.focus, self.editor.all_selected = id, False
-            self.later(lambda: setattr(self, "keyboard", bool(self.focus)))
+            self.focus, self.editor.all_selected = slot, False
+            self.later(self._raise_keyboard)
+
+    def _raise_keyboard(self) -> None:
+        """A list that makes room for it scrolls, to keep the focused field in sight."""
+        field = self.focused()
+        holders = [view for view in self.views() if view.kind is Kind.LIST]
+        holders = [view for view in holders if any(one.focused for one in view.walk())]
+        self.keyboard = bool(self.focus)
+        if field and holders:
+            holder, scrolled = holders[-1], self.front.scrolled
+            floors = [view.box.bottom for view in self.views() if view.id == holder.id]
+            hidden = max(0, field.box.bottom - min(floors, default=field.box.bottom))
+            scrolled[holder.id] = min(scrolled.get(holder.id, 0), holder.overflow) + hidden
 
     def blur(self) -> None:
         self.focus, self.keyboard = "", False

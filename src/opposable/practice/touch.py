@@ -51,7 +51,7 @@ def stroke(phone: "Phone", path: Sequence[Sample]) -> None:
         layer, views = _under(phone, first)
         view = _topmost(views, lambda view: view.touchable)
         moved = any(math.dist(first[:2], sample[:2]) > SLOP for sample in path)
-        held = bool(view and view.on_hold and last.seconds >= HOLD_SECONDS)
+        held = last.seconds >= HOLD_SECONDS
         kind = "swipe" if moved else "hold" if held else "tap"
         label = view.shown or view.description if view else ""
         phone.record(kind, view, label, (round(first.x), round(first.y)))
@@ -88,8 +88,8 @@ def _topmost(views: list[View], fits: Callable[[View], bool]) -> View | None:
 
 def _press(phone: "Phone", view: View, held: bool) -> None:
     if view.editable:
-        phone.take_focus(view.id)
-    elif act := view.on_hold if held else view.on_tap:
+        phone.take_focus(view.slot)
+    elif act := (view.on_hold if held else None) or view.on_tap:
         phone.later(act, 0 if view.kind is Kind.KEY else None)
 
 

@@ -89,6 +89,11 @@ class View:
         return self.kind in (Kind.FIELD, Kind.PASSWORD)
 
     @property
+    def slot(self) -> str:
+        """What a field's text and focus are kept under. The fields of rows share one id."""
+        return f"{self.id}:{self.about}" if self.about else self.id
+
+    @property
     def touchable(self) -> bool:
         return bool(self.editable or self.on_tap or self.on_hold or self.on_slide)
 

@@ -53,7 +53,7 @@ def _app(phone: "Phone", screen: Box, floor: int) -> Window:
         column(*above, page), screen._replace(top=STATUS_BAR, bottom=floor), app.scrolled
     )
     for view in content.walk():
-        view.focused = view.editable and view.id == phone.focus
+        view.focused = view.editable and view.slot == phone.focus
     root = View(Kind.COLUMN, box=screen, visible=screen, children=[content])
     return Window(Layer.APP, app.package, f"{app.package}/{app.package}{app.activity}", root)
 

@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
-from opposable.screen.sameness import beginning, identity, lost_its_hint, shows_more
+from opposable.screen.sameness import (
+    beginning,
+    identity,
+    lost_its_hint,
+    named_by_its_row,
+    shows_more,
+)
 from opposable.screen.ticking import Ticking, outline, shape, steady
 
 CHEAP = 999  # numbers up to here cost one token
@@ -119,6 +125,7 @@ class Numbering:
             return (
                 bool(one.row)
                 or one.bounds == other.bounds
+                or (named_by_its_row(one, old) and named_by_its_row(other, new))
                 or any(_beside(old, was + way) == _beside(new, now + way) for way in (-1, 1))
             )
 

@@ -1,7 +1,7 @@
 """Whether an element of one screen is the one that was on another."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import takewhile
 
 from opposable.core.tree import Role
@@ -46,6 +46,14 @@ def lost_its_hint(old: Element, new: Element) -> bool:
         and "focused" in new.states
         and (old.role, old.node.id, old.row) == (new.role, new.node.id, new.row)
     )
+
+
+def named_by_its_row(element: Element, elements: Sequence[Element]) -> bool:
+    """A list's fields share one id, and a field with no name takes its row's text for one."""
+    if element.role not in FIELDS or not element.node.id:
+        return False
+    labels = [one.label for one in elements if one.node.id == element.node.id]
+    return len(labels) > 1 and labels.count(element.label) == 1
 
 
 def other_record(old: Element, new: Element) -> bool:
