@@ -45,14 +45,17 @@ class Contest(contextlib.ExitStack):
             undo.pop_all()
         return self
 
-    def race(self, work, job, rounds, goals, begin=None, check=None, pause=PAUSE):
-        """Times `job(player, n)`, after one round to warm up. `check` then asks the app itself."""
+    def race(self, work, job, rounds, goals, begin=None, check=None, pause=PAUSE, afresh=False):
+        """Times `job(player, n)`, after one round to warm up. `check` then asks the app itself.
+
+        `begin` sets the stage: once, or if `afresh` before every round.
+        """
         times = {player.name: [] for player in self.players}
         notes = dict(self._absent)
         for n in range(rounds + 1):
             for player in (one for one in self.players if one.name in times):
                 try:
-                    if n == 0 and begin:
+                    if begin and (afresh or n == 0):
                         begin(player)
                     player.stale *= n > 1
                     time.sleep(pause)

@@ -136,19 +136,23 @@ def dialling(player, n):
     player.play(Turn(tap(str(n + 1)), sees=shows("123456789"[: n + 1])))
 
 
+def in_front(title):
+    return lambda desktop, n: title in desktop.run("xdotool", "getactivewindow", "getwindowname")
+
+
 def figures():
+    saving_as = starting("mousepad", then=("ctrl+shift+s", "Save As"))
     with Contest(PLAYERS, headless_desktop) as contest:
-        for app, begin, step, text in (
-            ("editor", starting("mousepad"), writing, "Search"),
-            (
-                "file dialog",
-                starting("mousepad", then=("ctrl+shift+s", "Save As")),
-                naming,
-                "Name",
-            ),
-            ("calculator", starting("galculator"), dialling, "sqrt"),
+        for app, begin, step, title, text in (
+            ("editor", starting("mousepad"), writing, "*Untitled", "Search"),
+            ("file dialog", saving_as, naming, "Save As", "Cancel"),
+            ("calculator", starting("galculator"), dialling, "galculator", "sqrt"),
         ):
-            yield from contest.race(f"desktop step, {app}", step, ROUNDS, {"fastest": 0.25}, begin)
+            # cua-driver's second `set_value` in one dialog saves the file, and closes the dialog.
+            afresh = step is naming
+            work, goals = f"desktop step, {app}", {"fastest": 0.25}
+            rounds = ROUNDS - 2 * afresh
+            yield from contest.race(work, step, rounds, goals, begin, in_front(title), afresh=afresh)
             # Opposable reuses a reading for a second if no event has come, so each is left to age.
             pause = STALE / len(contest.players)
             work = f"desktop look, {app}"
