@@ -15,7 +15,8 @@ from opposable.core.context import Context
 from opposable.core.parsing import parse_steps
 from opposable.host.client import Client
 from opposable.practice.apps.shop import PRODUCTS
-from tests.doors import eventually, host_process, mcp_client, run
+from tests.doors import COMMAND, eventually, host_process, mcp_client, run
+from tests.flows.suites import write
 from tests.phones import SERIAL, attached, connected, practice_phone
 
 TOGGLE = {"action": "tap", "label": "Remember me"}
@@ -149,3 +150,35 @@ def test_the_mcp_server_starts_with_no_phone_and_answers_with_the_cure():
 
     result = asyncio.run(look())
     assert result.is_error and "practice" in result.content[0].text
+
+
+def test_a_running_flow_keeps_another_client_off_its_phone(tmp_path):
+    flow = "- tapOn: Remember me\n- extendedWaitUntil: {visible: Go on, timeout: 100000}\n"
+    command = [*COMMAND, "test", write(tmp_path, held=flow), "-d", f"android:{SERIAL}"]
+    with (
+        connected() as (client, android),
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=tmp_path) as playing,
+    ):
+        eventually(lambda: android.phone.received, 60)
+        with ThreadPoolExecutor() as pool:
+            rival = pool.submit(client.do, TOGGLE, check=False)
+            try:
+                assert rival.result(20).text.startswith("refused")
+            finally:
+                android.phone.banner = "Go on"
+        assert playing.wait(60) == 0 and len(android.phone.received) == 1
+        assert "Remember me = off" in client.do(TOGGLE)
+
+
+@linux
+def test_a_command_on_a_full_disk_says_so_and_spoils_no_flow(tmp_path):
+    def fill():
+        psutil.Process().rlimit(psutil.RLIMIT_FSIZE, (1, 1))
+
+    run("do", "launch", "Shop", "-d", "practice")
+    flow = write(tmp_path, flow="- back") / "flow.yaml"
+    written = flow.read_text()
+    for words in (("look", "--image", "shot.jpg"), ("export", 1, "--force", "-o", flow)):
+        done = run(*words, cwd=tmp_path, preexec_fn=fill)
+        assert done.returncode == 1 and "space" in done.stderr and "Traceback" not in done.stderr
+    assert flow.read_text() == written

@@ -55,7 +55,10 @@ class Books:
         if self.masker.learn(secret):
             alone = Masker()
             alone.learn(secret)
-            if not self.journal.scrub(run, alone, _SCRUBBED_AT_ONCE):
+            whole = False
+            with suppress(OpposableError):  # a full disk is told as the step is written
+                whole = self.journal.scrub(run, alone, _SCRUBBED_AT_ONCE)
+            if not whole:
                 self._unscrubbed.add(run)
 
     def end_run(self, run: int, outcome: Outcome | None, summary: str, tokens: int) -> None:

@@ -46,7 +46,8 @@ def _case(result: Result) -> Element:
     elif result.outcome is not Outcome.OK:
         failure = SubElement(case, "failure", message=message)
         failure.text = f"{result.problem}\n\n{result.screen}".strip()
-    lines = list(map(written, result.lines))
+    # A line may quote a screen, which must not have the CI server attach a file of its choice.
+    lines = [written(line).replace("[[ATTACHMENT|", "[[ ATTACHMENT|") for line in result.lines]
     if result.evidence and (picture := result.evidence / "screen.jpg").exists():
         lines.append(f"[[ATTACHMENT|{picture}]]")  # Jenkins and GitLab show it
     if lines:

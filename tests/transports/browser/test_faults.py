@@ -58,6 +58,16 @@ def test_a_crashed_tab_and_a_crashed_browser(own, home, site):
     assert "Alive" in own.do("open", value=url).text
 
 
+def test_a_frozen_browser_is_ended_and_started_again(own, home, site):
+    url = site.page("<button>Alive</button>")
+    own.do("open", value=url)
+    first = family(home)
+    host_process(home).children()[0].suspend()
+    assert "frozen" in own.do("tap", label="Alive", check=False).text
+    assert "Alive" in own.do("open", value=url).text
+    eventually(lambda: not running(first))
+
+
 def test_no_port_is_open_and_the_browser_dies_with_the_host(own, home, site):
     own.do("open", value=site.page("<script>alert('Open')</script>"))
     processes = family(home)
