@@ -90,6 +90,13 @@ class Phone:
             if time.monotonic() > self._toast_ends:
                 self.toast_text = ""
 
+    def next_change(self) -> float:
+        """When the screen may next change by itself, on the monotonic clock."""
+        with self.lock:
+            now = time.monotonic()
+            tick = (self.countdown_ends - now) % 1 if self.countdown_ends > now else 60
+            return min(now + tick, now + 60 - time.time() % 60, *(one[0] for one in self._due[:1]))
+
     def moving(self) -> bool:
         """A change is on its way, or something ticks."""
         with self.lock:

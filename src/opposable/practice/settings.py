@@ -1,5 +1,6 @@
 """What can be chosen about a practice phone. Every delay is in seconds."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -33,6 +34,11 @@ class Settings:
                 raise ValueError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
             values[name] = _choice(name, value) if name in _CHOICES else _delay(name, value)
         return cls(**values)
+
+
+def delay(seconds: float) -> None:
+    if seconds:  # even a sleep of no length sends a thread to the back of the queue
+        time.sleep(seconds)
 
 
 def _choice(name: str, value: object) -> str:

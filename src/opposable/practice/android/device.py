@@ -3,13 +3,12 @@
 import contextlib
 import socket
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
 from opposable.practice.android.reporting import report
 from opposable.practice.phone import KEPT, Phone
-from opposable.practice.settings import Settings
+from opposable.practice.settings import Settings, delay
 
 JAR_PROCESS = "app_process / com.wetest.uia2.Main"
 FEATURES = "shell_v2,cmd"
@@ -63,7 +62,7 @@ class Android:
         with self._lock:
             self.round_trips += 1
             self.calls.extend(calls)
-        time.sleep(self.phone.settings.link)
+        delay(self.phone.settings.link)
 
     @contextlib.contextmanager
     def stream(self, connection: socket.socket, *, of_jar: bool = False) -> Iterator[None]:

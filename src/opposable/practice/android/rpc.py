@@ -12,6 +12,7 @@ from typing import Any
 from opposable.practice.android import hierarchy
 from opposable.practice.android.device import Android
 from opposable.practice.android.input import DENIED, META_CTRL, Thrown, glide, key_name
+from opposable.practice.settings import delay
 from opposable.practice.touch import HOLD_SECONDS, Sample, pinch
 from opposable.practice.views import DENSITY, View
 from opposable.practice.windows import active_package
@@ -65,7 +66,7 @@ class Automator:
             windows, rotation = self._phone.windows(), self._phone.rotation
             if self._phone.dialog and not self._phone.locked:
                 windows = windows[1:]  # accessibility leaves out what lies behind a modal window
-        time.sleep(self._phone.settings.jar_dump)
+        delay(self._phone.settings.jar_dump)
         return hierarchy.dump(windows, rotation, jar=True)
 
     def takeScreenshot(self, scale: float, quality: int) -> str:

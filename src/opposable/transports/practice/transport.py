@@ -1,10 +1,12 @@
 """The `practice` device: a phone of our own in this process, reached with no port and no adb."""
 
+import time
 from collections.abc import Hashable, Sequence
 
 from opposable.core.context import Context
 from opposable.core.errors import UsageError
 from opposable.core.records import DeviceInfo
+from opposable.core.tree import Tree
 from opposable.practice.android.device import Android
 from opposable.practice.android.server import AdbServer
 from opposable.practice.settings import Settings
@@ -12,6 +14,7 @@ from opposable.transports.android.adb import Adb
 from opposable.transports.android.link import Link
 from opposable.transports.android.transport import AndroidTransport
 from opposable.transports.contract import Transport
+from opposable.transports.primitives import Primitive
 
 
 def settings_of(context: Context) -> Settings:
@@ -26,6 +29,7 @@ def settings_of(context: Context) -> Settings:
 class PracticeTransport(AndroidTransport):
     idle_secs = Transport.idle_secs
     android: Android  # it lives as long as this transport
+    _holds_until = 0.0  # the last reading
 
     @classmethod
     def discover(cls, context: Context) -> Sequence[DeviceInfo]:
@@ -34,6 +38,20 @@ class PracticeTransport(AndroidTransport):
     @classmethod
     def identify(cls, address: str, context: Context) -> tuple[str, Hashable]:
         return address, settings_of(context)
+
+    def read(self, everything: bool = False) -> Tree:
+        self.android.phone.catch_up()
+        self._holds_until = self.android.phone.next_change()
+        return super().read(everything)
+
+    def perform(self, primitive: Primitive) -> None:
+        self._holds_until = 0
+        super().perform(primitive)
+
+    def wait(self, seconds: float) -> bool:
+        """The phone says when it will change. Many that were polled would queue for one core."""
+        self.halted.wait(min(seconds, self._holds_until - time.monotonic()))
+        return time.monotonic() >= self._holds_until
 
     def _link(self) -> Link:
         self.android = Android(settings=settings_of(self.context))
