@@ -150,6 +150,14 @@ def test_keys_for_a_field_do_not_press_the_button_that_took_its_focus(page, step
     assert "Paid" not in page.look()
 
 
+def test_text_reaches_a_field_that_a_dialog_gave_the_focus_back_to(page):
+    page.open("""<input aria-label=Code type=email oninput="if (value == 'a') sure.showModal()">
+        <dialog id=sure onclick="this.close()"><p>Sure?</p><button>Yes</button></dialog>""")
+    page.do("type", label="Code", value="a")
+    page.do("tap", label="Sure?")
+    assert "Code = abc" in page.do("type", value="bc")
+
+
 def test_text_reaches_a_focused_field_that_has_scrolled_out_of_view(page):
     page.open("""<input aria-label=Code><p style="height:5000px">Terms</p><p>End</p>
         <script>behind(() => scrollTo(0, 3000))</script>""")

@@ -125,7 +125,8 @@ class Numbering:
             return (
                 bool(one.row)
                 or one.bounds == other.bounds
-                or (named_by_its_row(one, old) and named_by_its_row(other, new))
+                or named_by_its_row(one, old)
+                or named_by_its_row(other, new)
                 or any(_beside(old, was + way) == _beside(new, now + way) for way in (-1, 1))
             )
 

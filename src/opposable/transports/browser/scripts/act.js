@@ -148,6 +148,12 @@ const beginTyping = withElement((element, text) => {
       cure: "Type one line.",
     };
   }
+  // A dialog that closes gives the focus back, but may leave the caret where it was clicked.
+  const focused = element === focusedElement() && writable(element) && !FORMATS.has(element.type);
+  if (focused && !document.queryCommandEnabled("insertText")) {
+    element.blur();
+    element.focus();
+  }
   return setWhole(element, text);
 });
 
