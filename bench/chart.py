@@ -5,7 +5,7 @@ from html import escape
 
 LABELS, BARS, MARGIN, ROW, TOP = 450, 400, 50, 22, 58
 LEAST, MOST = 1 / 32, 12  # the ends of the axis, which is logarithmic
-COLOURS = {"met": "#1a7f64", "missed": "#c9701a"}
+COLOURS = {"met": "#1a7f64", "missed": "#b3261e", "out of reach": "#c9701a"}
 
 
 def chart(figures):
@@ -13,7 +13,8 @@ def chart(figures):
     shapes = [
         f'<rect width="{width}" height="{height}" fill="white"/>',
         _text(12, 22, "Opposable's time or tokens over the peer's", 'font-weight="bold"'),
-        _text(LABELS, 22, "Left of 1x is better. The mark is the goal: green met, orange missed."),
+        _text(LABELS, 14, "Left of 1x is better. A line marks the goal, and a ring the floor."),
+        _text(LABELS, 29, "Green: met. Orange: the floor lies beyond the goal. Red: missed."),
     ]
     for ratio in (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8):
         x, colour = _x(ratio), "#333" if ratio == 1 else "#ddd"
@@ -28,6 +29,9 @@ def chart(figures):
             f'<path d="M{goal} {y}v18" stroke="black" stroke-width="2"/>',
             _text(width - 6, y + 13, f"{figure.ratio:.2f}x", 'text-anchor="end"'),
         ]
+        if figure.floor_ratio:
+            ring = f'cx="{_x(figure.floor_ratio)}" cy="{y + 9}" r="4"'
+            shapes.append(f'<circle {ring} fill="white" stroke="black"/>')
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
         'font-family="sans-serif" font-size="12">'

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 
 RECORD = "BENCH_FIGURES"  # names the file through which `python -m bench` collects them
-HEADS = ("work", "Opposable", "against", "theirs", "ratio", "goal", "", "note")
+HEADS = ("work", "Opposable", "against", "theirs", "ratio", "goal", "floor", "", "note")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Figure:
     theirs: float | None = None
     goal: float | None = None  # the highest ratio to the peer, or else the highest figure
     note: str = ""
+    floor: float | None = None  # the least that the design's rules allow, in the unit of `ours`
 
     @property
     def ratio(self):
@@ -32,14 +33,20 @@ class Figure:
             return "FAILED"
         if self.goal is None or reached is None:
             return ""
-        return "met" if reached <= self.goal else "missed"
+        if reached <= self.goal:
+            return "met"
+        return "out of reach" if (self.floor_ratio or 0) > self.goal else "missed"
+
+    @property
+    def floor_ratio(self):
+        return self.floor / self.theirs if self.floor and self.theirs else None
 
     @property
     def cells(self):
         goal = f"{self.goal:g}{'x' if self.peer else f' {self.unit}'}" if self.goal else ""
-        ratio = "" if self.ratio is None else f"{self.ratio:.2f}x"
+        ratio, floor = (f"{one:.2f}x" if one else "" for one in (self.ratio, self.floor_ratio))
         ours, theirs = map(self._amount, (self.ours, self.theirs))
-        return self.work, ours, self.peer, theirs, ratio, goal, self.verdict, self.note
+        return self.work, ours, self.peer, theirs, ratio, goal, floor, self.verdict, self.note
 
     def _amount(self, value):
         if value is None:
@@ -53,7 +60,7 @@ def report(figures):
     rows = [HEADS, *(figure.cells for figure in figures)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = zip(row, "<><>>><<", widths, strict=True)
+        cells = zip(row, "<><>>>><<", widths, strict=True)
         print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
     if path := os.environ.get(RECORD):
         with open(path, "w", encoding="utf-8") as file:

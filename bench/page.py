@@ -49,6 +49,8 @@ def write_page():
     page = Path(__file__).with_name("page.md").read_text("utf-8")
     page = page.format(
         met=verdicts.count("met"),
+        beyond=verdicts.count("out of reach"),
+        missed=verdicts.count("missed") + verdicts.count("FAILED"),
         goals=len(verdicts) - verdicts.count(""),
         machine=_machine(),
         peers=", ".join(f"{package.name} {package.version}" for package in PACKAGES.values()),
@@ -81,7 +83,7 @@ def _printout(output):
 
 
 def _table(rows):
-    rule = ("---", "--:", "---", "--:", "--:", "--:", "---", "---")
+    rule = ("---", "--:", "---", "--:", "--:", "--:", "--:", "---", "---")
     lines = (" | ".join(cell.replace("|", "\\|") for cell in row) for row in (HEADS, rule, *rows))
     return "\n".join(f"| {line} |" for line in lines)
 

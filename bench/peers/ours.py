@@ -1,6 +1,8 @@
 """Opposable through `opposable mcp`, with default settings. It is never told what to expect."""
 
-from bench.peers.player import Player
+from bench.peers.player import Player, tokens
+from opposable.core.context import Context
+from opposable.host.client import Client
 from tests.doors import COMMAND, configure, end_host
 from tests.site import LOOPBACK_ONLY
 
@@ -21,6 +23,30 @@ class Opposable(Player):
 
     def act(self, turn, last):
         return self.call("do", steps=[step_for(move, turn) for move in turn.moves])
+
+
+class Counted(Opposable):
+    """A second client looks on, to learn the least that the answers could have said."""
+
+    def start(self):
+        super().start()
+        context = Context.of(self.env, str(self.home))
+        self._onlooker = self.enter_context(Client(context, "python", self.device))
+        self._texts = {}
+
+    def act(self, turn, last):
+        shown = super().act(turn, last)
+        if len(self.transcript) == 1:
+            self._texts = {}
+        for one in self._onlooker.look(data=True).screen.elements:
+            self._texts.setdefault(one.label, one.number)
+            self._texts.setdefault(one.value, None)
+        return shown
+
+    def bare_tokens(self):
+        """The calls, and each visible text once, a control's after its number. Nothing else."""
+        lines = (f"{number or ''} {text}".strip() for text, number in self._texts.items() if text)
+        return sum(tokens(call) for call, _ in self.transcript) + tokens("\n".join(lines))
 
 
 class OnAndroid(Opposable):

@@ -86,6 +86,10 @@ class Player(contextlib.ExitStack):
                 raise Failed(f"never showed {getattr(turn.sees, 'pattern', turn.sees)!r}")
             shown = self.see()
 
+    def bare_tokens(self):
+        """The floor of the task just played, or 0 if this player does not work it out."""
+        return 0
+
     def see(self):
         self.listings.append(self.look())
         return self.listings[-1]

@@ -10,6 +10,7 @@ from bench.peers.ours import OnAndroid
 from bench.peers.phones import AndroidMcp, HastyAndroidMcp, MobileMcp
 from bench.peers.player import Move, Turn, fill, tap
 from bench.versus.contest import Contest, Task
+from bench.versus.floors import android_step, floored
 from opposable.practice.android.device import Android
 from opposable.practice.android.server import AdbServer
 from opposable.practice.apps.shop import CAMERA, EMAIL, PASSWORD, PRODUCTS, Shop
@@ -156,10 +157,17 @@ def steps(work, settings, rounds, peers, goal):
     def arrived(stage, n):
         return stage.phone.shop.pages[-1].__name__ == THERE_AND_BACK[n % 2][0]
 
+    def floor():
+        with stage(app="shop") as server:
+            server.phone.shop.go(server.phone.shop.catalogue, forget=True)
+            moves = [(turn.moves[0].label, turn.sees) for _, turn in THERE_AND_BACK]
+            return android_step(server, moves, rounds)
+
     stage = partial(phone_behind_adb, **PUBLISHED, **settings)
     with Contest((OnAndroid, *peers), stage) as contest:
         work = f"Android step, {work}"
-        yield from contest.race(work, step, rounds, {"fastest": goal}, at("catalogue"), arrived)
+        raced = contest.race(work, step, rounds, {"fastest": goal}, at("catalogue"), arrived)
+        yield from raced if "path" in settings else floored(raced, floor)
     means = {name: sum(each[1:]) / len(each[1:]) for name, each in trips.items() if each[1:]}
     peer = peers[0].name
     yield Figure(f"{work}: round trips", means.get(OnAndroid.name), "", peer, means.get(peer))

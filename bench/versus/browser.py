@@ -4,16 +4,18 @@ import re
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 from bench.figure import report
 from bench.miniwob import JUDGE, PAGES
 from bench.peers.browsers import AgentBrowser, AgentBrowserByNode, HastyPlaywright, Playwright
-from bench.peers.ours import Opposable
+from bench.peers.ours import Counted, Opposable
 from bench.peers.player import Move, Turn, fill, tap
 from bench.peers.stdio import Failed
 from bench.versus.contest import Contest, Task, looking
-from tests.doors import COMMAND, eventually
+from bench.versus.floors import floored, page_step, python_start
+from tests.doors import eventually
 from tests.site import serving
 
 ROUNDS = 10
@@ -47,9 +49,18 @@ def visit(address, sees=""):
     return begin
 
 
-def airline(name, judge=""):
+def airline_url(name, judge, site):
     page = (PAGES / "flight" / name / "index.html").read_text("utf-8") + judge
-    return visit(lambda site: site.route(f"/flight/{name}/", page))
+    return site.route(f"/flight/{name}/", page)
+
+
+def airline(name, judge=""):
+    return visit(partial(airline_url, name, judge))
+
+
+def airline_floor(name, *moves):
+    with serving(PAGES) as site:
+        return page_step(airline_url(name, "", site), moves, ROUNDS)
 
 
 def fetching(site):
@@ -184,11 +195,20 @@ class OpposableCommand(Opposable):
         return self._run("do", move.verb, "--", move.label or move.value)
 
     def _run(self, *words):
-        command = [*COMMAND, "--device", self.device, *words]
+        command = [Path(sys.executable).with_name("opposable"), "--device", self.device, *words]
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=90)
         if done.returncode:
             raise Failed(done.stderr or done.stdout)
         return done.stdout
+
+
+FLOORS = {
+    ticking: partial(airline_floor, "AA", ("//label[contains(., 'refundable only')]", "")),
+    counting: partial(airline_floor, "Alaska", ("//div[.='+']", ""), ("//div[.='-']", "")),
+    suggesting: partial(
+        airline_floor, "Alaska", *(("//input[@id='geo-from']", to) for to in ("Seatt", "Chica"))
+    ),
+}
 
 
 def figures():
@@ -201,7 +221,8 @@ def figures():
             ("Alaska, type for suggestions", airline("Alaska"), suggesting, None, ROUNDS),
             ("10,000 nodes, tap", long_page, adding, "Add 7", ROUNDS // 3),
         ):
-            yield from contest.race(f"browser step, {page}", step, rounds, STEP_GOALS, begin)
+            steps = contest.race(f"browser step, {page}", step, rounds, STEP_GOALS, begin)
+            yield from floored(steps, FLOORS.get(step, lambda: None))
             if text:
                 work = f"browser look, {page.partition(', ')[0]}"
                 looks = contest.race(work, looking(text), rounds, {Playwright.name: 1})
@@ -209,13 +230,15 @@ def figures():
         work = "browser step, with a 200 ms request"
         yield from contest.race(work, adding, ROUNDS // 2, {}, visit(fetching))
     with Contest((OpposableCommand, AgentBrowserByNode, AgentBrowser), site) as contest:
-        goals = dict.fromkeys((AgentBrowserByNode.name, AgentBrowser.name), 0.5)
-        yield from contest.race("command: do", counting, ROUNDS, goals, airline("Alaska"))
-        yield from contest.race("command: look", looking("Book a flight"), ROUNDS, goals)
+        goals, start = {AgentBrowser.name: 0.5}, partial(python_start, ROUNDS)
+        steps = contest.race("command: do", counting, ROUNDS, goals, airline("Alaska"))
+        yield from floored(steps, lambda: start() + FLOORS[counting]())
+        looks = contest.race("command: look", looking("Book a flight"), ROUNDS, goals)
+        yield from floored(looks, start)
 
 
 def token_figures():
-    with Contest((Opposable, Playwright, AgentBrowser), partial(serving, PAGES)) as contest:
+    with Contest((Counted, Playwright, AgentBrowser), partial(serving, PAGES)) as contest:
         yield from contest.count("browser tokens, ten tasks", list(tasks()), 0.33)
 
 

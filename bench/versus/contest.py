@@ -5,6 +5,7 @@ import os
 import statistics
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -31,6 +32,7 @@ class Contest(contextlib.ExitStack):
         super().__init__()
         self._kinds, self._stage = kinds, stage
         self.players, self._absent = [], {}
+        self._bare = Counter()  # by task
 
     def __enter__(self):
         with contextlib.ExitStack() as undo:
@@ -93,7 +95,9 @@ class Contest(contextlib.ExitStack):
             note = f"solved {len(ours)} and {len(spent[peer])} of {len(tasks)}"
             whole = mine + manuals[us] if len(ours) == len(tasks) else None
             aim = goal if peer == leanest else None
-            yield Figure(work, whole, "", peer, theirs + manuals[peer], aim, note)
+            bare = sum(self._bare[task] for task in ours.keys() & spent[peer].keys())
+            floor = bare + manuals[us] if bare and aim else None
+            yield Figure(work, whole, "", peer, theirs + manuals[peer], aim, note, floor)
         for peer, (mine, theirs) in pairs.items():
             yield Figure(f"{work}, less the schemas", mine, "", peer, theirs)
 
@@ -111,6 +115,7 @@ class Contest(contextlib.ExitStack):
                 print(f"{player.name} failed at {task.name}: {_brief(error)}", file=sys.stderr)
             else:
                 spent[task.name] = sum(tokens(text) for call in player.transcript for text in call)
+                self._bare[task.name] += player.bare_tokens()
             _explain(player)
         return spent
 

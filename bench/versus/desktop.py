@@ -4,6 +4,8 @@ import contextlib
 import re
 import sys
 import time
+from functools import partial
+from types import SimpleNamespace
 
 from bench.desktop import STALE
 from bench.figure import report
@@ -11,6 +13,7 @@ from bench.peers.desktops import A11yComputerUse, CuaDriver
 from bench.peers.ours import OnDesktop
 from bench.peers.player import Move, Turn, fill, press, tap
 from bench.versus.contest import Contest, Task, looking
+from bench.versus.floors import file_name_step, floored
 from tests.desktop import headless_desktop, until
 
 ROUNDS = 5
@@ -136,6 +139,12 @@ def dialling(player, n):
     player.play(Turn(tap(str(n + 1)), sees=shows("123456789"[: n + 1])))
 
 
+def naming_floor(begin):
+    with headless_desktop() as desktop:
+        nobody = SimpleNamespace(stage=desktop, see=str)
+        return file_name_step(desktop, partial(begin, nobody), ROUNDS - 2)
+
+
 def in_front(title):
     return lambda desktop, n: title in desktop.run("xdotool", "getactivewindow", "getwindowname")
 
@@ -152,7 +161,8 @@ def figures():
             afresh = step is naming
             work, goals = f"desktop step, {app}", {"fastest": 0.25}
             rounds = ROUNDS - 2 * afresh
-            yield from contest.race(work, step, rounds, goals, begin, in_front(title), afresh=afresh)
+            steps = contest.race(work, step, rounds, goals, begin, in_front(title), afresh=afresh)
+            yield from floored(steps, partial(naming_floor, begin)) if afresh else steps
             # Opposable reuses a reading for a second if no event has come, so each is left to age.
             pause = STALE / len(contest.players)
             work = f"desktop look, {app}"
