@@ -1,7 +1,7 @@
 """The least that a step can cost under the design's rules, measured with no tool in the way.
 
-Each floor finds the target again, acts, and waits for the change. It has no server, client,
-listing, diff or journal, and it knows beforehand what it is waiting for.
+Each floor finds the target again, acts, waits for the change and sees it hold. It has no server,
+client, listing, diff or journal, and it knows beforehand what it is waiting for.
 """
 
 import contextlib
@@ -42,7 +42,9 @@ window.shown = () => document.body.innerText + document.querySelectorAll(":check
 window.settled = async () => {
   await new Promise(requestAnimationFrame);
   while (timers.size) await new Promise((go) => set(go));
-  return shown();
+  const first = shown();
+  await new Promise(requestAnimationFrame);
+  return first === shown() ? first : settled();
 };
 window.aim = (path) => {
   const found = document.evaluate(path, document).iterateNext();
@@ -95,7 +97,10 @@ def android_step(server, moves, rounds):
 
 
 def page_step(url, moves, rounds):
-    """A move is an XPath, and any text to type there. It waits for a frame, and for the timers."""
+    """It waits for a frame and for the timers, and sees the page hold still for one frame more.
+
+    A move is an XPath, and any text to type there.
+    """
     config = Config(browser=Browser(headless=True, args=tuple(LOOPBACK_ONLY["args"])))
     with _opened(BrowserTransport, config) as browser:
         browser.perform(p.Open(url))
