@@ -39,6 +39,7 @@ class Settler:
         last = sight.reading
         moving: set[Hashable] = set()
         changed_at = tree_changed_at = None
+        quiet = pace.quiet
         reading = first or sight.read()
         read_at = started
         while True:
@@ -49,6 +50,7 @@ class Settler:
                 old, new = (self._outline(one, counters) for one in (last, reading))
                 if old != new:
                     changed_at = tree_changed_at = now
+                    quiet = transport.pace.quiet  # as of this reading
                     moving = {key for key, _ in old ^ new}
                 elif last and last.pixels != reading.pixels:
                     painting = now - (tree_changed_at or started) < max(_PIXELS_CAP, patience)
@@ -56,7 +58,7 @@ class Settler:
                 last = reading
             pending = bool(until) and now - started < timeout and not (until and until(reading))
             # Stillness counts up to when the reading began: what came during it may be missing.
-            still_at = changed_at + pace.quiet if changed_at else started + patience
+            still_at = changed_at + quiet if changed_at else started + patience
             rested = pace.reads_settled or (read_at >= still_at and not reading.screen.tree.busy)
             if not pending and (rested or now - started > pace.cap):
                 if not rested and len(moving) <= max(3, len(reading.screen.elements) // 8):
@@ -96,7 +98,7 @@ def _looks(element: Element, counters: Counter[str]) -> Hashable:
     texts = tuple(map(still, element.texts))
     states = tuple(state for state in element.states if typed or state != "focused")
     place = element.bounds if texts == element.texts else element.bounds.top
-    return texts, value, states, place
+    return texts, value, states, place, element.node.beyond
 
 
 def _ticks(old: Screen, new: Screen) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from opposable.core.errors import UsageError
+from tests.needs import tool
 
 
 def controls(browser):
@@ -219,3 +220,16 @@ def test_deep_nesting(show):
     assert "Bottom" in show(
         f"<body><script>{script} at.innerHTML = '<button>Bottom</button>'</script>"
     )
+
+
+def test_what_jquery_listens_for_from_above_is_a_control(browser, show):
+    jquery = tool("miniwob/miniwob/html/core/jquery-ui/external/jquery/jquery.js", "browser")
+    show(
+        f"""<script>{jquery.read_text("utf-8")}</script>
+        <div id=box><p class=a>First<p class=b>Second<p>Third</div>
+        <script>$(document).on('click', 'p:visible', String).on('click', '.a', () =>
+        $('#box').on('click', '.b', String))</script>"""
+    )
+    assert list(controls(browser)) == ["First"]
+    browser.do("tap", label="First")
+    assert list(controls(browser)) == ["First", "Second"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from opposable.transports.browser.page_scripts import CHANNEL, timers
+
 STILL_CHANGING = "still changing"
 
 
@@ -57,6 +59,28 @@ def test_what_never_ends_is_not_waited_for(browser, show, site, script):
     answer = browser.do("tap", label="Go").text
     assert "Started" in answer and STILL_CHANGING not in answer
     browser.do("open", value="about:blank")
+
+
+@pytest.mark.parametrize(
+    ("script", "awaited"),
+    [
+        ("setTimeout(() => {}, 550)", True),
+        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => {}, 550)", False),
+        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => {}, 300)", True),
+        ("setInterval(() => document.activeElement.tagName === 'BODY', 50)", False),
+        ("setTimeout(() => b.classList.remove('v-ripple__animation--in'), 250)", False),
+        ("setTimeout(() => b.classList.remove('ripple'), 250)", True),
+    ],
+)
+def test_only_a_librarys_known_chores_go_unawaited(browser, show, script, awaited):
+    # The host's own copy of the script answers on a channel that no page knows.
+    show(
+        f"""<button id=b>Go</button><script>{timers()};
+        const asks = new Event('{CHANNEL}-awaits', {{cancelable: true}});
+        b.onclick = () => {{ {script}; b.textContent = 'Awaited ' + !dispatchEvent(asks) }}
+        </script>"""
+    )
+    assert f"Awaited {str(awaited).lower()}" in browser.do("tap", label="Go").text
 
 
 def test_a_value_set_with_no_event_is_seen(browser, show):

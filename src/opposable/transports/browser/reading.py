@@ -1,6 +1,7 @@
 """Reads a tab's frames, one call each, and joins them into one tree."""
 
 import contextlib
+import math
 
 import msgspec
 from msgspec import Struct
@@ -46,6 +47,7 @@ class Page(Struct, frozen=True):
     title: str
     suspects: bool
     busy: bool
+    still: float  # seconds since the last input, or the last change that raised an event
 
 
 class Place(Struct, frozen=True):
@@ -61,6 +63,7 @@ class Reading:
     def __init__(self, tab: Tab, everything: bool) -> None:
         self.tab = tab
         self.busy = False
+        self.still = math.inf  # the least of its frames'
         self.unread = 0  # frames
         self._everything = everything
         self._places: dict[str, Place] = {}
@@ -100,6 +103,7 @@ class Reading:
             if not (page.suspects and self._open_closed_roots(place.document)):
                 break
         self.busy |= page.busy
+        self.still = min(self.still, page.still)
         inner: dict[str, Node] = {}
         for frame in page.frames:
             with contextlib.suppress(Rejected, Unanswered):

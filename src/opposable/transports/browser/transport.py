@@ -63,6 +63,8 @@ _HISTORY_KEYS = {
 }
 # A script can set a field's value, or a style sheet's rule, without any event.
 _TRUSTED = 0.25  # seconds for which no event means no change
+# Short, because `Tree.busy` tells of all that the step has set going.
+_PACE = Pace(patience=0.1, quiet=0.02, cap=8.0, poll=0.01)
 _UNREAD = "A frame of this page does not answer, and is left out."
 _CRASHED = "The tab has crashed. Press reload, or open a URL."
 _HUNG = "The page is not responding. Wait, or press reload to end its script."
@@ -73,8 +75,7 @@ class BrowserTransport(Transport):
     platform = "web"
     sees_requests = True
     primitives = frozenset({*_BY_HAND, p.Launch, p.Stop, p.Reset, p.Open, p.Set})
-    # Short, because `Tree.busy` tells of all that the step has set going.
-    pace = Pace(patience=0.1, quiet=0.02, cap=8.0, poll=0.01)
+    pace = _PACE
     idle_secs = 3600  # closing it would lose its tabs
 
     def __init__(self, address: str, context: Context) -> None:
@@ -166,6 +167,9 @@ class BrowserTransport(Transport):
     def _page(self, tab: Tab, everything: bool) -> Tree:
         self._reading = reading = Reading(tab, everything)
         page = reading.page
+        # The stillness that the page has already seen counts, unless what changed raised no event.
+        seen = reading.still if reading.still < _PACE.quiet else 0
+        self.pace = replace(_PACE, quiet=_PACE.quiet - seen)
         remarks = (_UNREAD,) if reading.unread else ()
         empty = tab.url == BLANK and not page.root.children
         window = _notice("Empty tab", page.size) if empty else replace(page.root, role=Role.WINDOW)

@@ -11,18 +11,21 @@
     return events && CLICKS.flatMap((type) => events[type] ?? []);
   };
 
-  const delegated = (element) => {
-    for (let above = element.parentNode; above; above = above.parentNode) {
-      for (const { selector } of jquery(above) ?? []) {
-        try {
-          if (selector && selector !== "*" && element.matches(selector)) return true;
-        } catch {
-          // jQuery knows selectors that the browser doesn't.
-        }
-      }
+  // What a node and those above it listen for. It is kept until the reading ends.
+  const known = new Map();
+  const selectors = (node) => {
+    if (!node) return "";
+    if (!known.size) queueMicrotask(() => known.clear());
+    if (!known.has(node)) {
+      const own = (jquery(node) ?? []).map(({ selector }) => selector);
+      const all = [selectors(node.parentNode), ...own.filter((one) => one !== "*")];
+      known.set(node, all.filter(Boolean).join());
     }
-    return false;
+    return known.get(node);
   };
+
+  // jQuery knows selectors that the browser doesn't, and `:is` passes over those.
+  const delegated = (element) => element.matches(`:is(${selectors(element.parentNode)})`);
 
   const listens = (element) => {
     if (KEPT.some((key) => element[key])) return true;

@@ -264,5 +264,6 @@ function read(view, everything) {
     title: tidy(document.title),
     suspects: suspects.length > 0,
     busy: resume(),
+    still: (performance.now() - changedAt) / 1000,
   });
 }

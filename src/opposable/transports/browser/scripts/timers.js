@@ -5,6 +5,13 @@
   const AFTER_LOAD = { longest: 500, budget: 700 };
   const FRAME = 50; // a timer this short that repeats is an animation; a longer one is a clock
   const INPUTS = ["pointerdown", "pointerup", "pointermove", "keydown", "input", "wheel", "drop"];
+  // Timers of widely used libraries that change nothing to read, known from their source.
+  const CHORES = [
+    // Material UI: TouchRipple takes a ripple away, and FocusTrap watches the focus.
+    (delay) => delay === 550 && document.querySelector(".MuiTouchRipple-ripple"),
+    (delay, code, repeats) => repeats && delay === 50 && /tagName\s*===\s*.BODY/.test(code),
+    (delay, code) => code.includes("v-ripple__animation"), // Vuetify's ripple
+  ];
 
   const now = performance.now.bind(performance);
   const source = Function.prototype.call.bind(Function.prototype.toString);
@@ -32,8 +39,10 @@
         const callback = args[0];
         if (typeof callback !== "function") return Reflect.apply(original, self, args);
         const delay = Number(args[1]) || 0;
-        const key = `${delay} ${callback.name} ${source(callback).length}`;
-        const timer = { key, caused: caused(key, delay, repeats) };
+        const code = source(callback);
+        const key = `${delay} ${callback.name} ${code.length}`;
+        const chore = delay >= FRAME && CHORES.some((known) => known(delay, code, repeats));
+        const timer = { key, caused: !chore && caused(key, delay, repeats) };
         args[0] = function (...values) {
           if (!repeats) awaited.delete(kind + id);
           running = timer;

@@ -21,6 +21,7 @@ const LOAD_GRACE = 1000; // pictures and advertisements can put `load` off for e
 const LONGEST_LOAD = 10_000; // a page that is streamed may never end
 
 let version = 0; // rises with every change, so what was measured at one version can be kept
+let changedAt = 0;
 let announced = true;
 let lastInput = 0;
 let frameDue = 0;
@@ -31,6 +32,11 @@ const placed = new Set(); // elements that may be drawn far from their parents
 const roots = new Set();
 
 function changed() {
+  changedAt = performance.now();
+  callBack();
+}
+
+function callBack() {
   version++;
   if (!announced) globalThis[channel]?.("");
   announced = true;
@@ -144,13 +150,15 @@ function busy() {
 function resume() {
   announced = false;
   clearInterval(recheck);
-  if (!busy()) return false;
-  recheck = setInterval(() => {
-    if (busy()) return;
-    clearInterval(recheck);
-    changed();
-  }, 8);
-  return true;
+  recheck = busy() ? setInterval(checkAgain, 8) : 0;
+  return !!recheck;
+}
+
+function checkAgain() {
+  if (!recheck || busy()) return;
+  clearInterval(recheck);
+  recheck = 0;
+  callBack();
 }
 
 function noteInput() {
@@ -163,7 +171,11 @@ function noteInput() {
 // frame, which a hidden document never draws.
 function awaitFrame() {
   if (frameDue > performance.now()) return;
-  requestAnimationFrame(() => setTimeout(() => (frameDue = 0)));
+  const drawn = () => {
+    frameDue = 0;
+    checkAgain();
+  };
+  requestAnimationFrame(() => setTimeout(drawn));
   frameDue = performance.now() + 250;
 }
 
