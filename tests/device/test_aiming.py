@@ -59,6 +59,27 @@ def test_the_next_pages_lookalike_is_refused(page):
     assert answer.steps[0].outcome == "refused" and "Confirm the payment" in answer, answer.text
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("<li><input value=Ada><button>Delete</button>", "<li><input value=Bob><button>Delete"),
+        (
+            "<li><input aria-label=Name value=Ada><br><button id=d0>Delete</button>",
+            "<li><input aria-label=Name value=Bob><br><button id=d1>Delete",
+        ),
+        ("<p>Name <input value=Ada>", "<p>Town <input value=Bath><p><button>Delete"),
+    ],
+)
+def test_a_record_that_only_its_fields_tell_apart_is_not_taken_for_another(page, first, second):
+    page.open(f"""{first}{second}</button><script>behind(() => document.querySelectorAll('input')
+        .forEach((field, n) => field.value = ['Eve', 'York'][n]))</script>""")
+    delete = next(one.number for one in page.look().screen.elements if one.label == "Delete")
+    page.change_behind_its_back()
+    answer = page.do("tap", element=delete)
+    assert answer.steps[0].outcome == "refused" and "Eve" in answer, answer.text
+    assert page.do("tap", element=delete).ok
+
+
 def test_two_candidates_are_listed_and_within_picks_one(page):
     page.open(ROWS)
     answer = page.do("tap", label="delete")

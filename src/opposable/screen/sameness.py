@@ -69,6 +69,8 @@ def replaced(known: Screen, was: Element, screen: Screen, element: Element) -> b
     """
     if not _continues(was, element):
         return True  # the number has rested, and gone to another
+    if _has_twin(was, known) and _entries(known, was) != _entries(screen, element):
+        return True  # a row of fields, which only their content tells from the next
     if element.row and not among_peers(element):
         return False
     beside = _level_with(was, known)
@@ -78,6 +80,7 @@ def replaced(known: Screen, was: Element, screen: Screen, element: Element) -> b
         _sliver(was, known) and _numbers(known) != _numbers(screen),
         _retitled(_headings(known, was), _headings(screen, element)),
         _retitled(_titles(known), _titles(screen)),
+        _refilled(_entries(known), _entries(screen)),
     )
     kept = bool(was.node.handle) and was.node.handle == element.node.handle
     return any(doubts) or (not kept and reworded(known, screen))
@@ -95,6 +98,34 @@ def _continues(old: Element, new: Element) -> bool:
         return all(one == other or could_tick(one, other) for one, other in pairs)
     grown = old.texts[:1] == new.texts[:1] and new.row[: len(old.row)] == old.row
     return (old.role, old.node.id) == (new.role, new.node.id) and (grown or old.role in FIELDS)
+
+
+def _has_twin(element: Element, screen: Screen) -> bool:
+    said = element.role, element.texts, element.row
+    return (
+        sum(one.control and (one.role, one.texts, one.row) == said for one in screen.elements) > 1
+    )
+
+
+def _entries(screen: Screen, beside: Element | None = None) -> list[str]:
+    """What the fields and drop-downs hold: all, or those of one element's row."""
+    return [
+        steady(one.value)
+        for one in screen.elements
+        if one.value
+        and one.role in (Role.FIELD, Role.SELECT)
+        and (
+            beside is None
+            or side_by_side(one.bounds, beside.bounds)
+            or (beside.row_bounds and beside.row_bounds.holds(one.bounds.centre))
+        )
+    ]
+
+
+def _refilled(old: list[str], new: list[str]) -> bool:
+    """A form shows another record. One field that changes may be a log or a display."""
+    gone, come = set(old) - set(new), set(new) - set(old)
+    return min(len(gone), len(come)) > 1 and 2 * len(gone) > len(old)
 
 
 def _page(screen: Screen) -> str:

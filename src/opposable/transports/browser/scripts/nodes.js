@@ -4,9 +4,12 @@ let said = new WeakMap(); // each control's row, as the last reading had it
 
 const rowOf = (element) => element.closest("tr, li, article, [role=row], [role=listitem]");
 
+const entriesOf = (row) =>
+  [...row.querySelectorAll("input:not([type=range]), select")].map((field) => field.value).join();
+
 function sayingOf(element, rows = new Map()) {
   const row = rowOf(element) ?? element;
-  if (!rows.has(row)) rows.set(row, row.textContent);
+  if (!rows.has(row)) rows.set(row, row.textContent + entriesOf(row));
   const text = rows.get(row).length < 500 ? rows.get(row) : element.textContent.slice(0, 500);
   return `${element.getAttribute("aria-label")} ${text}`;
 }
