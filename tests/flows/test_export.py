@@ -135,3 +135,22 @@ def test_a_model_runs_saved_flows_with_no_more_power_than_its_own(tmp_path, home
             answer = phone.do("flow", value=name, check=False)
             assert not answer.ok and why in answer.text
     assert site.requests == []
+
+
+def test_passing_text_is_asserted_only_where_it_was_expected(tmp_path, home, site):  # noqa: F811
+    need_browser()
+    quick(home)
+    page = site.page(
+        """<p id=out></p><script>const say = (text) => { out.textContent = text;
+        setTimeout(() => out.textContent = '', 950) }</script>
+        <button onclick="say('Saving')">Save</button>
+        <button onclick="say('Copied')">Copy</button>"""
+    )
+    with opposable.connect("browser") as browser:
+        browser.do("open", value=page)
+        assert "Saving" in browser.do("tap", label="Save")
+        browser.do("tap", label="Copy", expect="Copied")
+    run("export", "-o", tmp_path / "copy.yaml")
+    flow = (tmp_path / "copy.yaml").read_text()
+    assert "assertVisible: Copied" in flow and "Saving" not in flow
+    play(tmp_path, device="").all_passed()

@@ -50,6 +50,7 @@ class Event(Struct, frozen=True):
     kind: Happening
     text: str  # one line
     detail: str = ""  # a stack trace, say
+    over: bool = False  # a toast that was seen to come and go, and so may be any passing text
 
 
 class Outcome(StrEnum):

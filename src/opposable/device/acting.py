@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from opposable.core.errors import OpposableError, Unmet, Unsupported
-from opposable.core.records import Event, Request
+from opposable.core.records import Event, Happening, Request
 from opposable.core.steps import Step
 from opposable.device.aiming import Aiming
 from opposable.device.caller import Caller
@@ -77,6 +77,8 @@ class Acting:
             self.settle(plan.step, timeout, patience=0)
 
     def gather(self) -> None:
+        flashed, self.settler.flashed = self.settler.flashed, []
+        self.notes.events += [Event(Happening.TOAST, text, over=True) for text in flashed]
         before, now = self.notes.before, self.sight.screen
         changed = (
             before is None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 
 from opposable.core.tree import Role
+from opposable.device.flashes import Flashes
 from opposable.device.sight import Reading, Sight
 from opposable.screen.element import Element, Screen
 from opposable.screen.parts import FIELDS
@@ -19,6 +20,7 @@ class Settler:
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
         self._restless: set[Hashable] = set()  # seen moving right up to the cap, like a marquee
+        self.flashed: list[str] = []  # came and went during a wait. Whoever tells it clears it
 
     def settle(
         self,
@@ -37,6 +39,7 @@ class Settler:
         started = time.monotonic()
         counters: Counter[str] = Counter()
         last = sight.reading
+        flashes = Flashes(last.screen) if last else None
         moving: set[Hashable] = set()
         changed_at = tree_changed_at = None
         quiet = pace.quiet
@@ -52,6 +55,8 @@ class Settler:
                     changed_at = tree_changed_at = now
                     quiet = transport.pace.quiet  # as of this reading
                     moving = {key for key, _ in old ^ new}
+                    if flashes and (flash := flashes.ended(reading.screen, now)):
+                        self.flashed.append(flash)
                 elif last and last.pixels != reading.pixels:
                     painting = now - (tree_changed_at or started) < max(_PIXELS_CAP, patience)
                     changed_at = now if painting else changed_at

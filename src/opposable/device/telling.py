@@ -70,4 +70,4 @@ def _event(event: Event) -> str:
         return f"! {text}"
     if len(text) > LONGEST_LINE:
         text = f"{text[:LONGEST_LINE]}…"
-    return f"! {event.kind}: {quote(text)}"
+    return f"! {'shown briefly' if event.over else event.kind}: {quote(text)}"

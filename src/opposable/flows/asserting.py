@@ -31,12 +31,12 @@ def assertions(record: StepRecord, tapped: set[str]) -> list[Any]:
     """What the step said it expected; else the gist of what it brought about. And any total."""
     step = record.step
     assert step
-    toasts = [event.text for event in record.events if event.kind is Happening.TOAST]
+    toasts = [event for event in record.events if event.kind is Happening.TOAST]
     shown: list[Selector] = [step.present] if step.present else []
     hidden: list[Selector] = [step.absent] if step.absent else []
     # `expect` also sees titles and states, which a selector can't.
     for said, texts, into in (
-        (step.expect, (*record.appeared, *toasts), shown),
+        (step.expect, (*record.appeared, *(one.text for one in toasts)), shown),
         (step.gone, record.vanished, hidden),
     ):
         if said and MASK not in said and not VARIABLE.search(said):
@@ -49,7 +49,8 @@ def assertions(record: StepRecord, tapped: set[str]) -> list[Any]:
         return []
     if step.action not in _UNREMARKABLE:
         if not (shown or hidden):
-            shown, hidden = _gist(record, toasts, tapped)
+            # A passing "Saving" may be too quick to see next time.
+            shown, hidden = _gist(record, [one.text for one in toasts if not one.over], tapped)
         shown += [one for one in _opened(record) + _amounts(record, tapped) if one not in shown]
     if step.action is Action.WAIT and (step.timeout or 0) > LOOKUP_SECS:
         ends = [("visible", one) for one in shown] + [("notVisible", one) for one in hidden]

@@ -32,6 +32,7 @@ LOOKUP_SECS = 17.0
 OPTIONAL_SECS = 7.0
 _POLL = 0.05
 _TOAST_SECS = 3.5  # Android's long one
+_OVER_SECS = 0.5  # one that has already gone still counts for the next command
 _MOST_LOGGED = 100  # lines from one command
 _LONGEST_LOGGED = 2000
 
@@ -141,8 +142,9 @@ class Stage:
         if step.action is not Action.WAIT:
             self.toasts = {}
             self.acted()
-        gone = time.monotonic() + _TOAST_SECS
-        self.toasts |= {one.text: gone for one in record.events if one.kind is Happening.TOAST}
+        for one in record.events:
+            if one.kind is Happening.TOAST:
+                self.toasts[one.text] = time.monotonic() + (_OVER_SECS if one.over else _TOAST_SECS)
         if answer.problem:
             cause, cure = answer.problem
             if crashes := [one.text for one in record.events if one.kind is Happening.CRASH]:

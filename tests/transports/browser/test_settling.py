@@ -83,6 +83,18 @@ def test_only_a_librarys_known_chores_go_unawaited(browser, show, script, awaite
     assert f"Awaited {str(awaited).lower()}" in browser.do("tap", label="Go").text
 
 
+def test_text_that_comes_and_goes_is_told_and_a_loading_notice_is_not(browser, show):
+    show(
+        """<p id=out></p><script>const say = (first, then) => { out.textContent = first;
+        setTimeout(() => out.textContent = then, 950) }</script>
+        <button onclick="say('Copied!', '')">Copy</button>
+        <button onclick="say('Loading', 'Three results')">Search</button>"""
+    )
+    assert browser.do("tap", label="Copy").text == "ok\n! shown briefly: Copied!"
+    assert browser.do("tap", label="Copy", expect="Copied").ok
+    assert "Loading" not in browser.do("tap", label="Search", expect="Three results").text
+
+
 def test_a_value_set_with_no_event_is_seen(browser, show):
     show("<input id=f aria-label=Code><script>setTimeout(() => f.value = 'Filled', 1200)</script>")
     browser.do("wait", expect="Filled")
