@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from opposable.core.errors import Stopped
 from opposable.core.geometry import Point
 from opposable.practice.apps.app import Dialog
 from opposable.transports.primitives import Open, Scroll
+from tests.doors import eventually
 from tests.phones import attached, connected, opened, practice_phone
-from tests.transports.android.screens import node, tap
+from tests.transports.android.screens import node, tap, texts
 
 
 def test_a_stock_step_spends_one_dump():
@@ -21,6 +23,16 @@ def test_a_stock_step_spends_one_dump():
             before = android.dumps
             client.do(step)
             assert android.dumps == before + 1
+
+
+def test_a_dump_that_was_stopped_is_not_taken_for_another_tools():
+    with attached(android := practice_phone(path="stock", stock_dump=1)), opened() as transport:
+        transport.halt()
+        with pytest.raises(Stopped):
+            transport.read()
+        eventually(lambda: android.dumps)
+        transport.halted.clear()
+        assert "Sign in" in texts(transport.read())
 
 
 def test_a_fast_reading_and_a_tap_are_one_round_trip_each():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from opposable.core.errors import OpposableError, Unreadable
+from opposable.core.errors import OpposableError, Stopped, Unreadable
 from opposable.core.geometry import Rect, Size
 from opposable.core.tree import Node, Role, Tree
 from opposable.transports.android import fields
@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 # AOSP's DumpCommand takes its tree only after this long without an event, counted from no sooner
 # than its own start. So a dump that is younger than this has yet to see the screen.
 _QUIET = 1.0
-_HEAD_START = 0.6  # that an early dump is meant to have on the end of the action
+# That an early dump is meant to have on the end of the action. The rest of that second is for the
+# action's animation, before the picture is taken.
+_HEAD_START = 0.4
+_REAL_DUMP = 1.5  # one that is quicker than this has no such second to spare
 _RIVALS = {
     "io.appium": "Appium",
     "mobile.maestro": "Maestro",
@@ -53,7 +56,7 @@ def asleep(size: Size) -> Tree:
 class _Dump:
     """Runs beside the caller. It begins after `delay`, or as soon as it is wanted."""
 
-    def __init__(self, link: Link, sdk: int, halted: threading.Event, delay: float = 0) -> None:
+    def __init__(self, link: Link, sdk: int, delay: float = 0) -> None:
         self.asked, self.actions = time.monotonic(), link.actions
         self.begins = self.asked + delay
         self.seconds = math.inf
@@ -62,7 +65,7 @@ class _Dump:
         def run() -> bytes:
             self._wanted.wait(delay)
             # /dev/tty leaves no file, which a failed dump could pass off as new.
-            said = link.run(f"uiautomator dump /dev/tty; {windows_command(sdk)}", 25, halted=halted)
+            said = link.run(f"uiautomator dump /dev/tty; {windows_command(sdk)}", 25)
             self.seconds = time.monotonic() - self.begins
             return said
 
@@ -92,15 +95,16 @@ class Dumper:
         """A dump spends its first second on starting up, and the proof and the tap fit in that."""
         if self._early and self._early.said.done():
             self._early = None
-        if self._proof and not self._early and self._quickest > _QUIET + _HEAD_START:
+        if self._proof and not self._early and self._quickest > _REAL_DUMP:
             delay = max(0, self._prelude - _HEAD_START)
-            self._early = _Dump(self._link, self._sdk, self._halted, delay)
+            self._early = _Dump(self._link, self._sdk, delay)
 
     def read(self) -> Tree:
         early, self._early = self._early, None
         if early and (tree := self._read_early(early)):
             return tree
-        return self._finish(_Dump(self._link, self._sdk, self._halted), self._lead)
+        lead = 0 if self._quickest == math.inf else min(_QUIET, self._quickest * 0.4)
+        return self._finish(_Dump(self._link, self._sdk), lead)
 
     def capture(self) -> "Image":
         return decode_screenshot(self._camera.shoot()[1])
@@ -116,10 +120,14 @@ class Dumper:
         cursor = field.bounds if field else None
         return then.windows == now.windows and same_around(area, then.image, now.image, cursor)
 
-    @property
-    def _lead(self) -> float:
-        """How far into a dump its picture is taken."""
-        return 0 if self._quickest == math.inf else min(_QUIET, self._quickest * 0.4)
+    def _ended(self, dump: _Dump, seconds: float = math.inf) -> bool:
+        deadline = time.monotonic() + seconds
+        while not dump.said.done() and (left := deadline - time.monotonic()) > 0:
+            if self._halted.is_set():
+                self._early = dump  # it runs on, and the phone takes one at a time
+                raise Stopped("Stopped while the phone was working.")
+            wait([dump.said], min(left, 0.05))
+        return dump.said.done()
 
     def _read_early(self, dump: _Dump) -> Tree | None:
         """None if it may have missed the action's effect."""
@@ -129,22 +137,24 @@ class Dumper:
         if acted:
             self._prelude = time.monotonic() - dump.asked
         if age >= _QUIET:
-            wait([dump.said])  # the phone runs one at a time
+            self._ended(dump)
             return None
         old, then = self._tree, self._proof
-        tree = self._finish(dump, self._lead if acted else self._lead - age)
+        tree = self._finish(dump, _QUIET - age)
         if acted and tree == old and not (then and self._proof and then.file == self._proof.file):
             return None  # no event put the dump off, yet the pixels changed
         return tree
 
     def _finish(self, dump: _Dump, lead: float) -> Tree:
+        """`lead` is the wait for the picture, which must fall in the dump's first second."""
         self._proof = self._tree = proof = None
         # The picture that `unmoved` compares with is taken while the dump waits for quiet. That
         # costs no time, and errs on the safe side: a picture older than the tree can only fail to
         # match, while a newer one could vouch for a screen that the tree never saw.
-        if not wait([dump.said], max(0, lead)).done:
+        if not self._ended(dump, lead):
             with contextlib.suppress(OpposableError):
                 proof = self._shoot()
+        self._ended(dump)
         xml, end, rest = dump.said.result().rpartition(b"</hierarchy>")
         windows = parse_windows(rest.decode(errors="replace"))
         if not windows.awake and windows.size:
