@@ -1,5 +1,7 @@
 """Rule 1: never the wrong element."""
 
+import time
+
 import pytest
 
 ROWS = """<h1>People</h1><p id=log>Nobody deleted</p><ul id=list>
@@ -67,6 +69,11 @@ def test_the_next_pages_lookalike_is_refused(page):
             "<li><input aria-label=Name value=Ada><br><button id=d0>Delete</button>",
             "<li><input aria-label=Name value=Bob><br><button id=d1>Delete",
         ),
+        (
+            "<li>Guest 1 <input value=Ada><button>Delete</button>",
+            "<li>Guest 2 <input><button>Delete",
+        ),
+        ("<li><input value=Ada>", "<button>Delete"),
         ("<p>Name <input value=Ada>", "<p>Town <input value=Bath><p><button>Delete"),
     ],
 )
@@ -78,6 +85,18 @@ def test_a_record_that_only_its_fields_tell_apart_is_not_taken_for_another(page,
     answer = page.do("tap", element=delete)
     assert answer.steps[0].outcome == "refused" and "Eve" in answer, answer.text
     assert page.do("tap", element=delete).ok
+
+
+def test_live_read_outs_cost_one_refusal(page):
+    page.open("""<p>Lat <input id=a readonly> <button>Stop</button><p>Lon <input id=b readonly>
+        <script>setInterval(() => [a.value, b.value] = [Math.random(), Math.random()], 200)
+        </script>""")
+    stop = page.number("Stop")
+    outcomes = []
+    for _ in range(2):
+        time.sleep(0.3)
+        outcomes.append(page.do("tap", element=stop).steps[0].outcome)
+    assert outcomes == ["refused", "ok"]
 
 
 def test_two_candidates_are_listed_and_within_picks_one(page):

@@ -202,7 +202,10 @@ class Aiming:
             raise NotFound(f"There is no {number}.", "Use a number from the screen below.")
         element = by_number(self._screen, number)
         was = by_number(known, number) if known and known is not self._screen else None
-        if element and known and was and replaced(known, was, self._screen, element):
+        view = self._caller.view
+        again = view.doubted[0] == number and view.doubted[1] is known
+        if element and known and was and replaced(known, was, self._screen, element, again):
+            view.doubted = (number, self._screen)
             raise Refused(
                 "The screen has changed since you saw it.",
                 f"If you still want {describe(element)}, send the step again.",

@@ -23,6 +23,7 @@ class View:
     measured: Screen | None = None  # the last one that it was given coordinates for
     noted: str = ""  # the app whose notes it has been shown
     trail: deque[Hashable] = field(default_factory=lambda: deque(maxlen=LOOP_MEMORY))
+    doubted: tuple[int, Screen | None] = (0, None)  # a number that was refused, and on what screen
     stale: bool = False  # its numbers came from an earlier host
 
 

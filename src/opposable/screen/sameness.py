@@ -10,6 +10,8 @@ from opposable.screen.layout import side_by_side
 from opposable.screen.parts import FIELDS
 from opposable.screen.ticking import could_tick, outline, shape, steady, words
 
+_ENTERED = (Role.FIELD, Role.SELECT)
+
 
 def identity(element: Element) -> Hashable:
     return element.role, element.label, element.node.id, element.row
@@ -62,15 +64,18 @@ def other_record(old: Element, new: Element) -> bool:
     return not (was <= now or now <= was)
 
 
-def replaced(known: Screen, was: Element, screen: Screen, element: Element) -> bool:
+def replaced(
+    known: Screen, was: Element, screen: Screen, element: Element, again: bool = False
+) -> bool:
     """Whether a number may no longer mean what it did on the screen that a client knows.
 
     The next page's "Continue" is in every way like this page's: only what is around it differs.
+    `again` says that it has just been refused, so fields that have changed once more are read-outs.
     """
     if not _continues(was, element):
         return True  # the number has rested, and gone to another
-    if _has_twin(was, known) and _entries(known, was) != _entries(screen, element):
-        return True  # a row of fields, which only their content tells from the next
+    if _other_entries(known, was, screen, element, again):
+        return True
     if element.row and not among_peers(element):
         return False
     beside = _level_with(was, known)
@@ -80,7 +85,7 @@ def replaced(known: Screen, was: Element, screen: Screen, element: Element) -> b
         _sliver(was, known) and _numbers(known) != _numbers(screen),
         _retitled(_headings(known, was), _headings(screen, element)),
         _retitled(_titles(known), _titles(screen)),
-        _refilled(_entries(known), _entries(screen)),
+        not again and _refilled(_entries(known), _entries(screen)),
     )
     kept = bool(was.node.handle) and was.node.handle == element.node.handle
     return any(doubts) or (not kept and reworded(known, screen))
@@ -100,20 +105,24 @@ def _continues(old: Element, new: Element) -> bool:
     return (old.role, old.node.id) == (new.role, new.node.id) and (grown or old.role in FIELDS)
 
 
-def _has_twin(element: Element, screen: Screen) -> bool:
-    said = element.role, element.texts, element.row
-    return (
-        sum(one.control and (one.role, one.texts, one.row) == said for one in screen.elements) > 1
-    )
+def _other_entries(
+    known: Screen, was: Element, screen: Screen, element: Element, again: bool
+) -> bool:
+    """Whether the row's fields hold something else. They may be all that names its record."""
+    said = was.role, was.texts, was.row
+    twin = sum(one.control and (one.role, one.texts, one.row) == said for one in known.elements) > 1
+    if not (twin or was.row) and (again or was.role in FIELDS):
+        return False
+    old, new = _entries(known, was, twin), _entries(screen, element, twin)
+    return list(map(shape, old)) != list(map(shape, new)) if again else old != new
 
 
-def _entries(screen: Screen, beside: Element | None = None) -> list[str]:
+def _entries(screen: Screen, beside: Element | None = None, ticks: bool = False) -> list[str]:
     """What the fields and drop-downs hold: all, or those of one element's row."""
     return [
-        steady(one.value)
+        one.value or "checked"
         for one in screen.elements
-        if one.value
-        and one.role in (Role.FIELD, Role.SELECT)
+        if ((one.value and one.role in _ENTERED) or (ticks and "checked" in one.states))
         and (
             beside is None
             or side_by_side(one.bounds, beside.bounds)
