@@ -1,13 +1,14 @@
 """A command that the host runs must be the command that its own process would have run."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from opposable.cli import shortcut
 from tests.doors import COMMAND, configure, end_host, eventually, host_process, run
 from tests.phones import SERIAL, connected
 
@@ -59,6 +60,10 @@ def test_it_brings_its_own_environment_folder_and_config(shop, home, tmp_path):
         '<hierarchy><node text="Here" bounds="[0,0][9,9]"/></hierarchy>'
     )
     assert "Here" in run("look", "-d", "file:one.xml", cwd=tmp_path).stdout
+    odd = {"OPPOSABLE_HOME": f"{home.name}/", "LATIN": "caf\udce9"}
+    assert hosted("look", env=odd, cwd=home.parent)
+    run("stop")
+    assert "stopped" in run("do", "-d", "practice", "tap", "Email", env=odd, cwd=home.parent).stdout
     (home / "config.json").write_text("{")
     broken = run("look")
     assert broken.returncode == 2 and "line 1" in broken.stderr
@@ -67,9 +72,9 @@ def test_it_brings_its_own_environment_folder_and_config(shop, home, tmp_path):
 def test_the_usual_home_is_found_and_another_is_not_taken_for_it(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("u")
     monkeypatch.delenv("OPPOSABLE_HOME")
-    for name in ("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    for name in shortcut.PLACES:
         monkeypatch.setenv(name, str(folder))
-    signpost = folder / f"opposable-{os.getuid()}"
+    signpost = Path(shortcut.signpost())
     run("look", "-d", "practice")
     eventually(signpost.exists)
     home = signpost.resolve().parent.parent

@@ -8,21 +8,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from importlib import import_module
+from os.path import expanduser
 from pathlib import Path
 
 import click
 
 from opposable.cli import options
 from opposable.cli.main import failure
-from opposable.cli.shortcut import HOSTED, RELEASE, signpost
+from opposable.cli.shortcut import HOSTED, PLACES, RELEASE, signpost
 from opposable.core.errors import OpposableError
 from opposable.core.home import Home
 from opposable.host.client import Ticket
 from opposable.host.link import Link
 from opposable.host.process import accept, listen_privately
-
-# A command that differs from the host in one of these may have another home.
-_PLACES = ("OPPOSABLE_HOME", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
 @contextmanager
@@ -52,11 +50,19 @@ def _serve(connection: socket.socket) -> None:
         connection.sendall(b"+")
         release, words, env, cwd = marshal.load(calls)
         reply = None
-        if release == RELEASE and all(env.get(name) == os.environ.get(name) for name in _PLACES):
+        if release == RELEASE and _shares_home(env, cwd):
             visit = options.Visit(env, cwd, Ticket())
             threading.Thread(target=_watch, args=(connection, visit.ticket), daemon=True).start()
             reply = _run(words, visit)
         connection.sendall(marshal.dumps(reply))
+
+
+def _shares_home(env: dict[str, str], cwd: str) -> bool:
+    if named := env.get("OPPOSABLE_HOME"):
+        return Home.locate() == Home.locate(
+            {"OPPOSABLE_HOME": os.path.join(cwd, expanduser(named))}
+        )
+    return all(env.get(name) == os.environ.get(name) for name in ("OPPOSABLE_HOME", *PLACES))
 
 
 def _watch(connection: socket.socket, ticket: Ticket) -> None:

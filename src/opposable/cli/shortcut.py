@@ -5,6 +5,7 @@ loaded. So this file imports only what Python has built in. `hosted.py` is the o
 """
 
 import _socket  # `socket` would bring enum and selectors, a third of a command's time
+import binascii
 import marshal
 import os
 import sys
@@ -12,6 +13,7 @@ import sys
 from opposable import __version__
 
 HOSTED = ("look", "do", "query")
+PLACES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")  # these say where the usual home is
 RELEASE = (sys.prefix, __version__)
 
 
@@ -29,9 +31,10 @@ def signpost() -> str:
     """A link to the host's socket, in a place that takes no library to find."""
     env = os.environ
     if home := env.get("OPPOSABLE_HOME"):
-        return os.path.join(home, "run", "shortcut")
-    folder = env.get("XDG_RUNTIME_DIR") or env.get("TMPDIR") or "/tmp"
-    return os.path.join(folder, f"opposable-{os.getuid()}")
+        return os.path.join(os.path.expanduser(home), "run", "shortcut")
+    # Not $TMPDIR, which a host that an MCP client has started may not have been given.
+    key = binascii.crc32(os.fsencode("\0".join(env.get(name, "") for name in PLACES)))
+    return f"/tmp/opposable-{os.getuid()}-{key:08x}"
 
 
 def _dial() -> _socket.socket | None:

@@ -1,6 +1,7 @@
 """What a client brings to the host: its own settings, environment and working folder."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from opposable.core.config import Config, config_path, load_config, unset_variab
 from opposable.core.home import Home
 
 CHILD_MARK = "OPPOSABLE_CHILD_"  # begins the name of a variable that such a process carries
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 class Context(Struct, frozen=True):
@@ -24,6 +26,10 @@ class Context(Struct, frozen=True):
 
     @classmethod
     def of(cls, env: dict[str, str], cwd: str, config: str | Path | None = None) -> "Context":
+        # Bytes that are no text can't be sent to the host, and a home is the same from any folder.
+        env = {name: text for name, text in env.items() if not _UNDECODED.search(name + text)}
+        if home := env.get("OPPOSABLE_HOME"):
+            env["OPPOSABLE_HOME"] = str(Path(cwd, Path(home).expanduser()))
         return cls(load_config(config, env), env, cwd, str(config_path(config)))
 
     @property

@@ -258,6 +258,11 @@ class Client:
                 run=self.run,
                 leases=tuple(self._leases),
             )
-            with suppress(OSError):  # the call itself will find that out
-                link.send(hello)
+            try:
+                with suppress(OSError):  # the call itself will find that out
+                    link.send(hello)
+            except UnicodeEncodeError:
+                link.close()
+                cause = "The name of the working folder or of the device is not valid Unicode."
+                raise errors.UsageError(cause, "Use one that is.") from None
             return link
