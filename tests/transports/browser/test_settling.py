@@ -65,8 +65,8 @@ def test_what_never_ends_is_not_waited_for(browser, show, site, script):
     ("script", "awaited"),
     [
         ("setTimeout(() => {}, 550)", True),
-        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => {}, 550)", False),
-        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => {}, 300)", True),
+        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => this.currentId, 550)", False),
+        ("b.className = 'MuiTouchRipple-ripple'; setTimeout(() => {}, 550)", True),
         ("setInterval(() => document.activeElement.tagName === 'BODY', 50)", False),
         ("setTimeout(() => b.classList.remove('v-ripple__animation--in'), 250)", False),
         ("setTimeout(() => b.classList.remove('ripple'), 250)", True),

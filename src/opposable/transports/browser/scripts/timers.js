@@ -7,8 +7,12 @@
   const INPUTS = ["pointerdown", "pointerup", "pointermove", "keydown", "input", "wheel", "drop"];
   // Timers of widely used libraries that change nothing to read, known from their source.
   const CHORES = [
-    // Material UI: TouchRipple takes a ripple away, and FocusTrap watches the focus.
-    (delay) => delay === 550 && document.querySelector(".MuiTouchRipple-ripple"),
+    // Material UI: TouchRipple takes a ripple away, through its Timeout class or in older versions
+    // a bound function, and FocusTrap watches the focus.
+    (delay, code) =>
+      delay === 550 &&
+      /this\.currentId|\[native code]/.test(code) &&
+      document.querySelector(".MuiTouchRipple-ripple"),
     (delay, code, repeats) => repeats && delay === 50 && /tagName\s*===\s*.BODY/.test(code),
     (delay, code) => code.includes("v-ripple__animation"), // Vuetify's ripple
   ];
