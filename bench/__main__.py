@@ -28,7 +28,7 @@ def run(name):
     started, busy = time.monotonic(), psutil.cpu_percent(0.5)
     with tempfile.TemporaryDirectory() as folder:
         record = Path(folder, "figures.json")
-        command = [sys.executable, "-u", "-m", f"bench.{part.module}"]
+        command = [sys.executable, "-u", "-m", *f"bench.{part.module}".split()]
         env = os.environ | {RECORD: str(record)}
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
             for line in process.stdout:

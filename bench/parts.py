@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Part(NamedTuple):
-    module: str
+    module: str  # and any arguments
     title: str
     method: str
     usual: bool = True  # it runs when no part is named
@@ -65,8 +65,12 @@ PARTS = {
         "The agent, the gateway and start-up",
         "The model is scripted and the servers are stubs, so what is left is Opposable's share.",
     ),
-    "flows": Part(
-        "flows", "Flows", "Replays with no model, on practice phones and in Chromium.", usual=False
+    "flows": Part("flows own large", "Flows", "Replays with no model, on practice phones."),
+    "replays": Part(
+        "flows phones replays",
+        "Flows side by side, and over and over",
+        "On practice phones and in Chromium.",
+        usual=False,
     ),
     "mending": Part(
         "mending",
@@ -94,9 +98,7 @@ PARTS = {
         "The practice phone answers as each server would.",
         usual=False,
     ),
-    "vision": Part(
-        "vision", "Reading pixels", "Drawn scenes, and the corpus's screenshots.", usual=False
-    ),
+    "vision": Part("vision", "Reading pixels", "Drawn scenes, and the corpus's screenshots."),
     "shipping": Part(
         "shipping", "The downloadable file", "It needs `make binary` first.", usual=False
     ),

@@ -13,8 +13,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from bench.figure import median_ms, milliseconds
+from bench.peers.install import installed
 from bench.peers.stdio import Failed
 from bench.versus.contest import PAUSE
 from opposable.core.config import Browser, Config
@@ -26,7 +28,6 @@ from opposable.transports.android.jar import Jar
 from opposable.transports.android.link import Link
 from opposable.transports.browser import keyboard
 from opposable.transports.browser.transport import BrowserTransport
-from opposable.transports.desktop.transport import DesktopTransport
 from tests.site import LOOPBACK_ONLY
 
 _LEFT = {"button": "left", "clickCount": 1}
@@ -101,8 +102,7 @@ def page_step(url, moves, rounds):
 
     A move is an XPath, and any text to type there.
     """
-    config = Config(browser=Browser(headless=True, args=tuple(LOOPBACK_ONLY["args"])))
-    with _opened(BrowserTransport, config) as browser:
+    with _chromium() as browser:
         browser.perform(p.Open(url))
         time.sleep(2)
         tab = browser._tabs.front()
@@ -128,21 +128,14 @@ def page_step(url, moves, rounds):
 
 
 def file_name_step(desktop, begin, rounds):
-    """Types a name, and reads until the dialog has enabled Save again."""
-    with _opened(DesktopTransport, Config(), desktop.env) as screen:
+    """GTK enables Save only 150 ms after the last key."""
+    python = installed("a11y-computer-use") / "bin/python"
 
-        def step(n):
-            field = next(node for node in screen.read().walk() if node.focused)
-            screen.perform(p.Type(f"file{n}.txt", field.bounds.centre, field))
-            while screen.read().busy:
-                screen.wait(0.01)
+    def timed(n):
+        begin()
+        return float(desktop.run(python, Path(__file__).with_name("file_name.py"), f"file{n}.txt"))
 
-        def timed(n):
-            begin()
-            screen.read()
-            return milliseconds(step, n)
-
-        return _paced(timed, rounds)
+    return _paced(timed, rounds)
 
 
 def python_start(rounds):
@@ -150,9 +143,10 @@ def python_start(rounds):
 
 
 @contextlib.contextmanager
-def _opened(kind, config, env=None):
+def _chromium():
+    config = Config(browser=Browser(headless=True, args=tuple(LOOPBACK_ONLY["args"])))
     with tempfile.TemporaryDirectory() as home:
-        context = Context(config, os.environ | (env or {}) | {"OPPOSABLE_HOME": home}, home)
-        with contextlib.closing(kind("", context)) as transport:
-            transport.open()
-            yield transport
+        context = Context(config, os.environ | {"OPPOSABLE_HOME": home}, home)
+        with contextlib.closing(BrowserTransport("", context)) as browser:
+            browser.open()
+            yield browser
