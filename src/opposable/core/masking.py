@@ -1,10 +1,11 @@
 """Keeps secrets out of everything that is answered or stored."""
 
+import html
 import json
 import re
 import threading
 from typing import Any, TypeVar
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 import msgspec
 
@@ -16,6 +17,8 @@ from opposable.core.selector import literal
 MAX_BODY = 64 * 1024
 # Shorter ones would blank ordinary text, and betray themselves by the gaps that they left.
 MIN_SECRET = 4
+_WORD = re.compile(r'[^\s"]+')
+_UNPRINTED = re.compile(r'[\s"\x00-\x1f]')
 
 T = TypeVar("T")
 
@@ -50,6 +53,7 @@ class Masker:
             secret,
             quote(secret, safe=""),
             quote_plus(secret),
+            html.escape(secret),
             *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)),
         )
         with self._learning:
@@ -79,6 +83,18 @@ class Masker:
         return self._pattern is not None
 
     def text(self, text: str) -> str:
+        text = self._plain(text)
+        return _WORD.sub(self._decoded, text) if self._pattern and "%" in text else text
+
+    def _decoded(self, word: re.Match[str]) -> str:
+        """Each encoder leaves other characters as they are, and an address may hold another."""
+        for decode in (unquote, unquote_plus) if "%" in word[0] else ():
+            for form in (decode(word[0]), decode(decode(word[0]))):
+                if (hidden := self._plain(form)) != form:
+                    return _UNPRINTED.sub(lambda space: quote(space[0]), hidden)
+        return word[0]
+
+    def _plain(self, text: str) -> str:
         kept, done = [], 0
         for found in self._pattern.finditer(text) if self._pattern else ():
             at = found.start()
