@@ -1,5 +1,6 @@
 """What a step costs, in dumps and round trips, and the cheap proof that a target is unmoved."""
 
+import threading
 from dataclasses import replace
 
 import pytest
@@ -32,6 +33,13 @@ def test_a_dump_that_was_stopped_is_not_taken_for_another_tools():
             transport.read()
         eventually(lambda: android.dumps)
         transport.halted.clear()
+        assert "Sign in" in texts(transport.read())
+
+
+def test_a_dump_left_by_a_pulled_cable_is_waited_for():
+    with attached(android := practice_phone(path="stock")), opened() as transport:
+        android.holder = "uiautomator"
+        threading.Timer(0.5, setattr, (android, "holder", "")).start()
         assert "Sign in" in texts(transport.read())
 
 

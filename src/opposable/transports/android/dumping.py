@@ -29,6 +29,7 @@ _QUIET = 1.0
 # action's animation, before the picture is taken.
 _HEAD_START = 0.4
 _REAL_DUMP = 1.5  # one that is quicker than this has no such second to spare
+_UNKNOWN = "Another tool"
 _RIVALS = {
     "io.appium": "Appium",
     "mobile.maestro": "Maestro",
@@ -89,6 +90,8 @@ class Dumper:
         self._early: _Dump | None = None
         self._quickest = math.inf  # of the dumps so far
         self._prelude = _HEAD_START  # from `foresee` to the end of the action, last time
+        # A dump that a pulled cable cut us off from runs on, and would pass for another tool.
+        self._orphans_gone = time.monotonic() + 3
         self.cure = ""  # for what only the fast path can do
 
     def foresee(self) -> None:
@@ -104,7 +107,13 @@ class Dumper:
         if early and (tree := self._read_early(early)):
             return tree
         lead = 0 if self._quickest == math.inf else min(_QUIET, self._quickest * 0.4)
-        return self._finish(_Dump(self._link, self._sdk), lead)
+        while True:
+            try:
+                return self._finish(_Dump(self._link, self._sdk), lead)
+            except Held as held:
+                if not held.cause.startswith(_UNKNOWN) or time.monotonic() > self._orphans_gone:
+                    raise
+            self._halted.wait(0.3)
 
     def capture(self) -> "Image":
         return decode_screenshot(self._camera.shoot()[1])
@@ -179,7 +188,7 @@ class Dumper:
         if b"null root" in said:
             return Unreadable("The phone has no window to read yet.", "Look again in a moment.")
         running = self._link.ask("ps -A -o ARGS")
-        rival = next((name for sign, name in _RIVALS.items() if sign in running), "Another tool")
+        rival = next((name for sign, name in _RIVALS.items() if sign in running), _UNKNOWN)
         return Held(
             f"{rival} holds this phone's UI tree: Android lets one tool read it at a time.",
             "End that tool's session. Until then, screenshots and taps by position still work.",
