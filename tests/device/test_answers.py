@@ -94,12 +94,63 @@ def test_a_note_is_shown_when_its_app_next_comes_to_the_front(page):
         (r"value=value.replace('.', ',')", "1.5", True),
         ("value='$1,234.50'", "1234.50", True),
         (r"value=value.replace(/\D/g, '')", "(555) 010-0100", True),
+        (r"value=(value.replace(/\D/g, '') / 100).toFixed(2)", "12", False),
+        (r"value=(value.replace(/\D/g, '') / 100).toFixed(2)", "12.50", True),
+        ("value='$1,200.00'", "1200", True),
+        ("value='06.12.34'", "061234", True),
         ("value=value.toUpperCase().replace(/'/, '’')", "it's", True),
     ],
 )
 def test_a_field_may_dress_the_text_but_not_change_it(page, script, text, arrives):
     page.open(f'<input aria-label=Entry value=Byron oninput="{script}">')
     assert page.do("type", label="Entry", value=text).ok is arrives
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "arrives"),
+    [
+        ("<textarea maxlength=15></textarea>", "Dear Bob, please do not pay.\nAda", False),
+        ("<textarea oninput=value=''></textarea>", "one\ntwo", False),
+        ("<textarea maxlength=1200></textarea>", "word " * 600, False),
+        ("<input maxlength=3>", "teapot\n", False),
+        ("<input onchange=value=''>", "teapot\n", True),
+        ("<input type=password maxlength=1 oninput=nextSibling?.focus()>" * 4, "4821", True),
+        (
+            """<p oninput="innerHTML = `<input value=${firstChild.value}>`; firstChild.focus()"
+            ><input></p>""",
+            "Peter",
+            False,
+        ),
+    ],
+    ids=["cut", "wiped", "long", "cut and sent", "sent", "boxes", "remade"],
+)
+def test_text_that_was_cut_or_lost_has_not_arrived(page, field, text, arrives):
+    page.open(f"<h1>Form</h1>{field}")
+    first = next(one.number for one in page.look().screen.elements if one.number)
+    assert page.do("type", element=first, value=text).ok is arrives
+
+
+def test_a_choice_that_springs_back_fails_unless_the_step_expected_something_else(page):
+    page.open("""<select aria-label=Size onchange="value='S'; out.append('Sold out')"><option>S
+        <option>M</select><input aria-label=Volume type=range oninput="value=Math.min(60, value)">
+        <p id=out></p>""")
+    assert "Size = S" in page.do("select", label="Size", value="m").problem[0]
+    assert page.do("select", label="Size", value="M", expect="Sold out").ok
+    assert "Volume = 60" in page.do("select", label="Volume", value="80").problem[0]
+    assert page.do("select", label="Volume", value="20").ok
+
+
+@pytest.mark.parametrize(
+    "encode", ["encodeURIComponent", "encodeURI", "((p) => new URLSearchParams({p}))"]
+)
+def test_a_password_is_masked_however_a_page_encodes_it(page, encode):
+    page.site.route("/login", "")
+    page.open(f"""<input aria-label=Word type=password id=f>
+        <button onclick="fetch('/login?x=' + {encode}(f.value))">Go</button>""")
+    page.do("type", label="Word", value="Blue* Sky!~@é42")
+    page.do("tap", label="Go")
+    listed = page.query("network", "/login?x=").text
+    assert "•••" in listed and "Sky" not in listed
 
 
 def test_text_that_was_there_before_has_not_arrived(page):

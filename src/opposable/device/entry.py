@@ -15,6 +15,7 @@ _SECRET_NAME = re.compile(r"\$\{(\w+)\}")
 # A password that the user chose to show is in a plain field.
 _SECRET_LABEL = re.compile(r"password|passcode|passphrase|passwort|\bpin\b|密码|パスワード", re.I)
 _SIGNED_OR_DECIMAL = re.compile(r"-\d+([.,]\d+)?|\d+[.,]\d\d?")
+_WITH_CENTS = re.compile(r"\D*(\d[\d, ]*(?=\.)|\d[\d. ]*(?=,))[.,]\d\d?\D*")
 _SUM = re.compile(r"[\d\s.,()+*/^×÷=-]{1,200}[+*/^×÷=-]\s*([\d.,]*)")
 _LONGEST_PREFIX = 3  # a field may keep one, as it does a country's dialling code
 _LONG = 1000  # from here on, platforms may give only a part of a field's content
@@ -45,7 +46,14 @@ def field_after(field: Element | None, screen: Screen) -> Element | None:
         return focused_field(screen)
     fields = [one for one in screen.elements if one.role in FIELDS]
     if field.node.handle:
-        return next((one for one in fields if one.node.handle == field.node.handle), None)
+        kept = [one for one in fields if one.node.handle == field.node.handle]
+        remade = [  # as a page may do at each key
+            one
+            for one in fields
+            if (one.label, one.node.id) == (field.label, field.node.id)
+            and one.bounds.holds(field.bounds.centre)
+        ]
+        return next(iter(kept or remade), None)
     alike = [one for one in fields if one.node.id == field.node.id]
     named = [one for one in alike if one.label == field.label]
     placed = [one for one in alike if one.bounds.holds(field.bounds.centre)]
@@ -64,30 +72,47 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
         # Some platforms hide even the length, and count in UTF-16.
         lengths = {len(text), len(text.encode("utf-16-le")) // 2}
         added = len(content) >= len(text) and content != old
-        return field.value is None or len(content) in lengths or (added and not replaced)
+        boxed = len(content) == 1 and len(_boxes(screen, Role.PASSWORD)) in lengths
+        return field.value is None or len(content) in lengths or boxed or (added and not replaced)
+    # Where a platform names its objects, it also marks a content that it has cut.
+    clipped = len(content) >= _LONG and (not field.node.handle or content != content.strip("…"))
     if not replaced and content == old != text and text and not {"\n", "\t"} & set(text):
-        return len(content) >= _LONG
+        return clipped
     if not replaced and calculated(text, content, old):
         return True
     part = content.strip("…")
     if part != content and part.strip() and part.strip() in text:
         return True  # a scrolled editor shows a part of it
-    if "\n" in text or "\t" in text:  # these may have sent the form, or moved to another field
-        if _letters(text) not in _letters(content):
-            return "\n" not in content or len(content) >= _LONG
-        return True
+    if "\n" in text or "\t" in text:
+        return holds_all(text, content) or clipped or _sent_off(text, content)
     if (content == text) if replaced else (text in content):
         return True
+    if replaced and text.isdecimal() and (amount := _WITH_CENTS.fullmatch(content)):
+        return _letters(amount[1]) == text  # a till's mask makes 0.12 of 12
     wanted, got, kept = _letters(text), _letters(content), _letters(old)
     if wanted and _marks_survive(text, content):
         uncleared = len(kept) > _LONGEST_PREFIX and got in (kept + wanted, wanted + kept)
         completed = "focused" in field.states and not uncleared
         if wanted == got or (wanted in got and (not replaced or completed)):
             return True
-    boxes = "".join(one.value or "" for one in screen.elements if one.role is Role.FIELD)
-    return bool(wanted) and (
-        (len(content) == 1 and text in boxes) or (len(content) >= _LONG and len(text) >= _LONG // 2)
-    )
+    boxed = len(content) == 1 and text in _boxes(screen, Role.FIELD)
+    return bool(wanted) and (boxed or (clipped and len(text) >= _LONG // 2))
+
+
+def holds_all(text: str, content: str) -> bool:
+    return _letters(text) in _letters(content)
+
+
+def _boxes(screen: Screen, role: Role) -> str:
+    return "".join(one.value or "" for one in screen.elements if one.role is role)
+
+
+def _sent_off(text: str, content: str) -> bool:
+    """Enter or Tab leaves a field with the first line or the last, and never with half of one."""
+    first, *_, last = re.split("[\n\t]", text)
+    got = _letters(content)
+    cut = got and got != _letters(first) and _letters(first).startswith(got)
+    return "\n" not in content and not cut and any(holds_all(one, content) for one in (first, last))
 
 
 def calculated(text: str, content: str, old: str) -> bool:

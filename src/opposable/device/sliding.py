@@ -6,6 +6,7 @@ from opposable.core.errors import Refused, Unmet, Unsupported
 from opposable.core.geometry import Point, Rect
 from opposable.core.tree import Role
 from opposable.device.acting import EXPECT_SECS, Acting
+from opposable.device.choosing import settle_choice
 from opposable.device.gestures import Plan
 from opposable.screen.element import Element, Screen
 from opposable.screen.listing import describe
@@ -22,7 +23,17 @@ def slide(acting: Acting, plan: Plan, slider: Element) -> None:
     except Unsupported:
         acting.wait(Plan(plan.step, _by_touch(acting, plan, slider), plan.context), EXPECT_SECS)
     else:
-        acting.settle(plan.step, EXPECT_SECS, acting.transport.pace.patience)
+        settle_choice(acting, plan, slider, lambda value: not _differs(plan.value, value))
+
+
+def _differs(wanted: str, value: str) -> bool:
+    """A share of the track is never hit exactly, and words can't be compared."""
+    asked, shown = _AMOUNT.fullmatch(wanted), _AMOUNT.fullmatch(value)
+    return bool(asked and shown and not (asked[3] or shown[3]) and not _near(asked, _number(shown)))
+
+
+def _near(asked: re.Match[str], got: float) -> bool:
+    return bool(abs(got - _number(asked)) <= 0.5 / 10 ** len(asked[2] or ""))
 
 
 def _by_touch(acting: Acting, plan: Plan, slider: Element) -> Screen:
@@ -35,7 +46,6 @@ def _by_touch(acting: Acting, plan: Plan, slider: Element) -> Screen:
         raise Refused(f"{describe(slider)} is partly covered.", "Close what covers it, or scroll.")
     wanted = _number(asked)
     by_share = asked[3] and not (shown and shown[3])
-    close_enough = 0.5 / 10 ** len(asked[2] or "")
     share, last = wanted / 100, (0.0, 0.0)
     for _ in range(_MOST_TOUCHES):
         share = min(1, max(0, share))
@@ -46,7 +56,7 @@ def _by_touch(acting: Acting, plan: Plan, slider: Element) -> Screen:
             raise Unmet("The slider moved away when it was touched.", "Check its value.")
         slider = there[0]
         got = _number(now) if (now := _AMOUNT.fullmatch(slider.value or "")) else None
-        if by_share or (got is not None and abs(got - wanted) <= close_enough):
+        if by_share or (got is not None and _near(asked, got)):
             return screen
         if got is None or share == last[0]:
             break

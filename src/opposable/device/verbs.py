@@ -9,6 +9,7 @@ from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role
 from opposable.device.acting import EXPECT_SECS, Acting
 from opposable.device.aiming import Aim
+from opposable.device.choosing import settle_choice
 from opposable.device.expecting import expects, unmet
 from opposable.device.gestures import Plan, primitive_for
 from opposable.device.guard import guard
@@ -17,6 +18,7 @@ from opposable.screen.element import Element, Screen
 from opposable.screen.lines import quote
 from opposable.screen.listing import describe, render
 from opposable.screen.ticking import steady
+from opposable.screen.words import folded
 from opposable.transports import primitives as p
 
 SCROLL_SECS = 30.0
@@ -74,9 +76,9 @@ def scroll(acting: Acting, plan: Plan) -> None:
 
 
 def select(acting: Acting, plan: Plan) -> None:
-    node = plan.aim.node
+    node, control = plan.aim.node, plan.aim.element
     try:
-        if node is None:
+        if not (node and control):
             raise Unsupported("")
         acting.send(p.Select(node, plan.value))
     except Unsupported:
@@ -85,7 +87,11 @@ def select(acting: Acting, plan: Plan) -> None:
         aim = _option(acting, replace(plan, screen=opened))
         guard(replace(plan, screen=acting.sight.screen or opened, target=aim), False)
         acting.send(p.Tap(aim.point, aim.node))
-    acting.settle(plan.step, EXPECT_SECS, acting.transport.pace.patience)
+        acting.settle(plan.step, EXPECT_SECS, acting.transport.pace.patience)
+    else:
+        wanted = folded(plan.value)  # or else an option's hidden value, which can't be compared
+        named = wanted in map(folded, node.options)
+        settle_choice(acting, plan, control, lambda value: not named or folded(value) == wanted)
 
 
 def _option(acting: Acting, plan: Plan) -> Aim:

@@ -17,6 +17,7 @@ from opposable.screen.parts import FIELDS
 from opposable.transports import primitives as p
 
 READ_BACK_SECS = 1.5
+_CODE = 200  # a shorter text that is not in its field went into boxes, or a calculator
 CARET_SECS = 1.0  # one blink, at least
 _NOT_FIELDS = (Role.BUTTON, Role.LINK, Role.CHECKBOX, Role.RADIO, Role.SWITCH, Role.TAB, Role.ITEM)
 
@@ -52,6 +53,14 @@ def type_text(acting: Acting, plan: Plan) -> None:
         raise Unmet(f"The text did not arrive whole: {describe(now)}", "Check the field.")
     if now and not aim and entry.calculated(text, now.value or "", old):
         acting.notes.remark(f"It took them as keys, and shows {describe(now)}")
+    # A final line break sends a text off, and nobody expects to see it again.
+    unseen = field and not (now and (secret or entry.holds_all(text, now.value or "")))
+    if (
+        unseen
+        and not text.endswith("\n")
+        and (not now or len(text) > _CODE or not text.isprintable())
+    ):
+        acting.notes.remark("Not all of the text could be read back.")
     if not (now or field):
         if render(screen) == render(plan.screen):
             raise Unmet("Nothing shows the typed text.", "Give the field as the target.")

@@ -148,7 +148,7 @@ class Converter:
             description="" if name or inert else element.description or "",
             id=str(raw.get("automation_id") or raw.get("ax_identifier") or ""),
             kind=named if named in ("spin_button", TEXT_AREA) else next(filter(None, kinds), ""),
-            value=(value or "")[:MAX_TEXT] if role in _VALUED else None,
+            value=_cut(value or "") if role in _VALUED else None,
             clickable=role is Role.ROW,
             disabled=not (inert or element.enabled),
             focused=element.focused and not inert,
@@ -170,3 +170,7 @@ def _checked(element: xa11y.Element) -> bool | None:
     # xa11y reads the state of a Mac's checkboxes and radio buttons, and not of its switches.
     state = element.raw.get("AXValue") if element.role == "switch" else None
     return None if state is None else state in (1, "1")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}…"
