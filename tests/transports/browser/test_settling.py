@@ -117,3 +117,18 @@ def test_the_console_and_exceptions(browser, show):
     assert "missing is not defined" in browser.do("tap", label="Go").text
     assert "careful {a: 1}" in browser.query("logs").text
     assert "at HTMLButtonElement.onclick" in browser.query("crashes").text
+
+
+def test_credentials_in_the_console_are_masked_by_name(browser, show):
+    show(
+        """<button onclick="const s = 'Hush' + 77;
+        console.log({user: 'ada', password: s, pin: 90417,
+        token: undefined}); console.log('New token:', s); console.log(JSON.stringify({secret: s}));
+        throw {apiKey: s}">Go</button>"""
+    )
+    told = browser.do("tap", label="Go").text + browser.query("crashes").text
+    logs = browser.query("logs").text
+    assert "{user: ada, password: •••, pin: •••, token: undefined}" in logs
+    assert "Hush77" not in told + logs
+    journal = [path.read_bytes() for path in browser.folder.rglob("journal*") if path.is_file()]
+    assert journal and not any(b"Hush77" in content for content in journal)

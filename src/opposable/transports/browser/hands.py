@@ -106,7 +106,11 @@ class Hands:
                     "It was tapped, but takes no text, so none was typed.", "Type into a field."
                 )
             self._send(keyboard.select_all() + ([] if typed.text else keyboard.chord("backspace")))
-        self._keys(keyboard.typing(typed.text, one_line=not node or node.kind == "input"))
+        keys = keyboard.typing(typed.text, one_line=not node or node.kind == "input")
+        if node:
+            self._fill(node, keys)
+        else:
+            self._keys(keys)
 
     def press(self, press: p.Press) -> None:
         main = self._tab.document()
@@ -233,6 +237,30 @@ class Hands:
             "y": spot[1],
             "data": self._tab.drag,
         }
+
+    def _fill(self, field: Node, keys: Iterable[list[Input]]) -> None:
+        """The page holds back every key from the first that finds no field in focus."""
+        tab, places = self._tab, [self._place(field)]
+        while around := places[-1].frame:  # which gets the keys if the frame itself goes
+            places.append(around)
+        try:
+            for place in places:
+                with contextlib.suppress(Rejected, Unanswered):
+                    tab.run(place.document, "guardKeys")
+            self._keys(keys)
+        finally:
+            calls = [tab.start(place.document, "releaseKeys") for place in places]
+        sent, held = 0, False
+        for call in calls:
+            with contextlib.suppress(Rejected, Unanswered, Disconnected):  # the text was sent off
+                count, stopped = tab.finish(call)["value"]
+                sent, held = sent + count, held or stopped
+        if held:
+            raise OpposableError(
+                f"The field lost the focus after {sent} character{'' if sent == 1 else 's'}, "
+                "so the rest was not typed.",
+                "Check what it holds. To add to it, tap it and type with no target.",
+            )
 
     def _keys(self, keys: Iterable[list[Input]]) -> None:
         """One at a time, so that the page keeps up, and the rest never spill into its successor."""

@@ -10,6 +10,7 @@ CHANNEL = f"opposable{secrets.token_hex(6)}"
 _READER = (
     "dom",
     "watch",
+    "styled",
     "meaning",
     "handles",
     "cover",
@@ -18,6 +19,7 @@ _READER = (
     "modals",
     "nodes",
     "read",
+    "forms",
     "act",
 )
 

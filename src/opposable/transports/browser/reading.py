@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from opposable.core.errors import UsageError
 from opposable.core.geometry import Size
+from opposable.core.records import Event, Happening
 from opposable.core.tree import Node
 from opposable.transports.browser.cdp import Rejected, Unanswered
 from opposable.transports.browser.tab import Document, Tab
@@ -45,6 +46,7 @@ class Page(Struct, frozen=True):
     frames: tuple[_Frame, ...]
     size: Size
     title: str
+    complaint: str  # the bubble of a field that has just failed the browser's own validation
     suspects: bool
     busy: bool
     still: float  # seconds since the last input, or the last change that raised an event
@@ -100,6 +102,8 @@ class Reading:
             if place.document.session != self.tab.session:
                 self.tab.cdp.result(call, _FRAME_PATIENCE, unless=lambda: self.tab.blocked)
             page = msgspec.json.decode(self.tab.finish(call)["value"], type=Page)
+            if page.complaint:
+                self.tab.report(Event(Happening.TOAST, page.complaint))
             if not (page.suspects and self._open_closed_roots(place.document)):
                 break
         self.busy |= page.busy

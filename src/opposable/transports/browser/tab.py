@@ -65,7 +65,7 @@ class Tab:
         self.setup: Call | None = None  # the last of the calls that prepare it
         self.crashed = False
         self.changes = 0
-        self._report = report
+        self.report = report
         self._loading_until = 0.0
         self._overdue: Call | None = None
         self.handlers: dict[str, Callable[[str, Json], None]] = {
@@ -151,7 +151,7 @@ class Tab:
             if not excused() and call.session == self.session:
                 self._overdue = call
                 call.then = self._recovered
-                self._report(Event(Happening.CRASH, "The page has stopped responding"))
+                self.report(Event(Happening.CRASH, "The page has stopped responding"))
             raise
 
     def call(self, method: str, session: str = "", /, **params: Any) -> Json:
@@ -284,7 +284,7 @@ class Tab:
         self._context_destroyed(session, {})
         if session == self.session:
             self.crashed, self.dialog, self._overdue, self._loading_until = True, None, None, 0
-            self._report(Event(Happening.CRASH, "The tab crashed"))
+            self.report(Event(Happening.CRASH, "The tab crashed"))
 
     def _revived(self, session: str, event: Json) -> None:
         if session == self.session:

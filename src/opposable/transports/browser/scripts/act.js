@@ -91,8 +91,8 @@ function wheelSpot(number, x, y) {
     FRAMES.has(node.localName) ||
     node.localName === "canvas" ||
     (!scrollsPage(node) &&
-      node.scrollHeight > node.clientHeight + 2 &&
-      /auto|scroll/.test(getComputedStyle(node).overflowY));
+      scrollsOf(node, getComputedStyle(node))[1] &&
+      !!beyondOf(node, false, true));
   const box = meet(scroller ? boxOf(scroller) : ALL, [0, 0, innerWidth, innerHeight]);
   const spots = [[x, y], ...cellsOf(box, 5).map(centreOf), [box[0] + 2, y]];
   return spots.find((spot) => closest(elementAt(...spot), takesWheel) === scroller) ?? [x, y];
@@ -275,6 +275,8 @@ globalThis.opposable = {
   reveal,
   beginTyping,
   takeFocus,
+  guardKeys,
+  releaseKeys,
   select,
   tapChoice,
   closeChoices,

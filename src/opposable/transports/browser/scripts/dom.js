@@ -84,9 +84,9 @@ const tidy = (text) =>
 // Asks the scripts in the page's own world, which say yes by cancelling the event.
 const ask = (event) => !window.dispatchEvent(event);
 
-function listens(element) {
+function listens(element, question = "listens") {
   // `submitter` is the one field of an event that a shadow root doesn't hide, but it takes no SVG.
-  const name = `${channel}-listens`;
+  const name = `${channel}-${question}`;
   return ask(
     element instanceof HTMLElement
       ? new SubmitEvent(name, { cancelable: true, submitter: element })

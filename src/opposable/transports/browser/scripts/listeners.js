@@ -1,5 +1,5 @@
 // Runs in the page's own world, the only one from which its listeners can be seen. The reader asks
-// about an element with an event, and a cancelled event means "it reacts to a click".
+// about an element with an event, and a cancelled event means "yes, it listens".
 (channel, getEventListeners) => {
   const CLICKS = ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
   // Frameworks listen once at the root, and keep each element's handler on the element.
@@ -39,7 +39,18 @@
     return CLICKS.some((type) => listeners[type]) || (!!window.jQuery && delegated(element));
   };
 
-  addEventListener(`${channel}-listens`, (event) => {
-    if (listens(event.submitter ?? event.relatedTarget)) event.preventDefault();
-  });
+  const wheels = (element) => {
+    const keys = Object.keys(element);
+    if (keys.some((key) => key.startsWith("__reactProps") && element[key].onWheel)) return true;
+    // React listens for everything at its root, and at each portal's.
+    if (keys.some((key) => key.startsWith("_reactListening"))) return false;
+    const listeners = getEventListeners(element);
+    return !!(listeners.wheel ?? listeners.mousewheel);
+  };
+
+  for (const [question, test] of Object.entries({ listens, wheels })) {
+    addEventListener(`${channel}-${question}`, (event) => {
+      if (test(event.submitter ?? event.relatedTarget)) event.preventDefault();
+    });
+  }
 }

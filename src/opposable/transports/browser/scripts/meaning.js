@@ -100,17 +100,27 @@ function fieldOf(label) {
 }
 
 // The words of a label, without those of the drop-down or the hidden error inside it.
-function wordsOf(node, spokenToo = true) {
-  if (node.nodeType === Node.TEXT_NODE) return node.data;
-  if (node.nodeType !== Node.ELEMENT_NODE || isFormField(node)) return "";
+const wordsOf = (node, spokenToo = true) =>
+  piecesOf(node, spokenToo)
+    .filter((piece) => piece.text)
+    .map((piece, index, all) => (index ? jointOf(all[index - 1], piece) : "") + piece.text)
+    .join("");
+
+function piecesOf(node, spokenToo) {
+  if (node.nodeType === Node.TEXT_NODE) return [{ text: node.data, parent: parentOf(node) }];
+  if (node.nodeType !== Node.ELEMENT_NODE || isFormField(node)) return [];
   const counts = (child, style) =>
     style.display !== "none" && (spokenToo || !isSpoken(boxOf(child), style));
   const shown = childrenOf(node).filter(
     (child) => child.nodeType !== Node.ELEMENT_NODE || counts(child, getComputedStyle(child)),
   );
-  const words =
-    node.getAttribute("alt") ?? shown.map((child) => wordsOf(child, spokenToo)).join("");
-  return getComputedStyle(node).display === "inline" ? words : ` ${words} `;
+  const own = (text) => ({ text, parent: node });
+  const [before, after] = drawnWords(node).map((words) => words && !words.floats && words.text);
+  const gap = getComputedStyle(node).display === "inline" ? "" : " ";
+  const inner = node.hasAttribute("alt")
+    ? [own(node.getAttribute("alt"))]
+    : shown.flatMap((child) => piecesOf(child, spokenToo));
+  return [own(before ? ` ${before} ` : gap), ...inner, own(after ? ` ${after} ` : gap)];
 }
 
 function ariaName(element) {

@@ -10,6 +10,7 @@ const TALLEST_CONTROL = 200; // anything taller is a container that takes clicks
 function read(view, everything) {
   listen();
   scan();
+  rootRules.clear();
   const port = meet(view.clip ?? ALL, [0, 0, innerWidth, innerHeight]);
   const covers = view.covers;
   const focused = document.hasFocus() ? focusedElement() : null;
@@ -45,28 +46,49 @@ function read(view, everything) {
   const cut = (box, at) => (shown(box, at) ? meet(box, at.clip) : box);
 
   function visitText(node, parent, style, at, out) {
-    const last = out.at(-1);
     if (!/\S/.test(node.data)) {
-      if (last?.open) last.text += " ";
+      if (out.at(-1)?.open) out.at(-1).text += " ";
       return;
     }
     if (style.visibility !== "visible" || at.faded || at.named) return;
     range.selectNodeContents(node);
-    let box = edges(range.getBoundingClientRect());
+    const box = edges(range.getBoundingClientRect());
+    addText(parent, box, at, out, (box) => {
+      const data = everything ? node.data : linesInView(node, box, at.clip);
+      return style.webkitTextSecurity === "none" ? data : data.replace(/\S/g, "•");
+    });
+  }
+
+  // Words from CSS have no box that a script can measure, so they get their element's.
+  function visitDrawn(words, element, style, at, out) {
+    // What floats over a control is its tooltip, and must not rename it as the pointer comes.
+    if (at.faded || (words.floats ? at.control : at.named)) return;
+    let box = boxOf(element);
+    if (isEmpty(box) && words.floats)
+      box = [box[0], box[1], box[0] + words.width, box[1] + words.height];
+    const apart = words.floats || (style.display !== "inline" && !at.control);
+    if (apart) close(out);
+    addText(element, box, at, out, () => ` ${words.text} `);
+    if (apart) close(out);
+  }
+
+  function addText(parent, box, at, out, textIn) {
+    const last = out.at(-1);
     // A control that is half scrolled away still reads the same, or it would pass for another.
     if (at.whole && !shown(box, at) && !isEmpty(meet(box, at.reach))) box = at.whole;
     if (!kept(box, at)) return;
     const onScreen = shown(box, at);
     const hidden = onScreen && textHidden(parent, cut(box, at), overlays, covers);
     if (hidden && !everything && !at.control) return close(out);
-    const data = everything ? node.data : linesInView(node, box, at.clip);
-    const text = style.webkitTextSecurity === "none" ? data : data.replace(/\S/g, "•");
+    const text = textIn(box);
     if (last?.open && last.covered === hidden && last.onScreen === onScreen) {
-      last.text += text;
+      last.text += jointOf(last, { text, parent }) + text;
+      last.parent = parent;
       last.box = join(last.box, cut(box, at));
     } else {
       close(out);
-      out.push({ role: "text", text, box: cut(box, at), covered: hidden, onScreen, open: true });
+      box = cut(box, at);
+      out.push({ role: "text", text, parent, box, covered: hidden, onScreen, open: true });
     }
   }
 
@@ -78,10 +100,13 @@ function read(view, everything) {
     const closed = element.localName === "details" && !element.open;
     let children = closed ? [element.querySelector(":scope > summary")] : childrenOf(element);
     if (!everything && children.length > 4 * STRIDE) children = thinned(children, at, wanted);
+    const [before, after] = drawnWords(element);
+    if (before) visitDrawn(before, element, style, at, out);
     for (const child of children) {
       if (child?.nodeType === Node.TEXT_NODE) visitText(child, element, style, at, out);
       else if (child?.nodeType === Node.ELEMENT_NODE) visit(child, at, out);
     }
+    if (after) visitDrawn(after, element, style, at, out);
   }
 
   function inward(element, style, box, at) {
@@ -93,7 +118,7 @@ function read(view, everything) {
     if ((x !== "visible" || y !== "visible") && !scrollsPage(element)) {
       const limit = (across, down) =>
         ALL.map((far, side) => ((side % 2 ? down : across) ? box[side] : far));
-      const [across, down] = [x, y].map((overflow) => overflow === "auto" || overflow === "scroll");
+      const [across, down] = scrollsOf(element, style);
       beyond = across || down ? beyondOf(element, across, down) : "";
       within.clip = meet(at.clip, limit(x !== "visible", y !== "visible"));
       within.reach =
@@ -262,6 +287,7 @@ function read(view, everything) {
     frames,
     size: [innerWidth, innerHeight],
     title: tidy(document.title),
+    complaint: takeComplaint(),
     suspects: suspects.length > 0,
     busy: resume(),
     still: (performance.now() - changedAt) / 1000,

@@ -6,12 +6,60 @@ const range = new Range();
 
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
 
+const NEAR = 3; // a box, its parent and its grandparent
+const SLIDES = 2; // what moves is its child or its grandchild
+
+// How far a script has moved a clipped box's content [left, up], with a margin or a transform.
+function slidOf(element) {
+  const [left, top] = boxOf(element);
+  const slid = [0, 0];
+  let inner = element.firstElementChild;
+  for (let depth = 0; inner && depth < SLIDES; depth++, inner = inner.firstElementChild) {
+    const box = boxOf(inner);
+    if (isEmpty(box)) break;
+    slid[0] = Math.max(slid[0], left - box[0] - element.scrollLeft);
+    slid[1] = Math.max(slid[1], top - box[1] - element.scrollTop);
+    if (getComputedStyle(inner).overflow !== "visible") break;
+  }
+  return slid;
+}
+
+function overflowsOf(element) {
+  const [left, up] = slidOf(element);
+  return [
+    element.scrollWidth + left > element.clientWidth + 2,
+    element.scrollHeight + up > element.clientHeight + 2,
+  ];
+}
+
+// Whether it scrolls [across, down]. A virtual list hides its overflow, and turns with a listener
+// for the wheel: its own, or that of a wrapper which it fills and which can't be meant instead.
+function scrollsOf(element, style) {
+  const overflows = [style.overflowX, style.overflowY];
+  const native = overflows.map((overflow) => overflow === "auto" || overflow === "scroll");
+  if (!overflows.includes("hidden") || !element.firstElementChild) return native;
+  if (style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none") return native;
+  let ways = overflowsOf(element).map((over, axis) => over && overflows[axis] === "hidden");
+  for (let node = element, up = 0; up < NEAR && ways.includes(true); up++) {
+    if (listens(node, "wheels")) return native.map((scrolls, axis) => scrolls || ways[axis]);
+    node = parentOf(node);
+    if (!node || node === document.body || scrollsPage(node)) break;
+    const box = boxOf(node);
+    if (areaOf(meet(boxOf(element), box)) < areaOf(box) / 2) break;
+    if (getComputedStyle(node).overflow !== "visible")
+      ways = overflowsOf(node).map((over, axis) => ways[axis] && !over);
+  }
+  return native;
+}
+
 function beyondOf(scroller, across, down) {
   const { scrollTop, scrollHeight, clientHeight, scrollLeft, scrollWidth, clientWidth } = scroller;
   // A list that starts at its bottom or its right counts from there, in negative numbers.
   const split = (offset, hidden, reversed) =>
     reversed ? [hidden + offset, -offset] : [offset, hidden - offset];
-  const { direction, flexDirection } = getComputedStyle(scroller);
+  const { direction, flexDirection, overflowX, overflowY } = getComputedStyle(scroller);
+  const byScript = (across && overflowX === "hidden") || (down && overflowY === "hidden");
+  const [slidLeft, slidUp] = byScript ? slidOf(scroller) : [0, 0];
   const [above, below] = split(
     scrollTop,
     scrollHeight - clientHeight,
@@ -19,9 +67,9 @@ function beyondOf(scroller, across, down) {
   );
   const [left, right] = split(scrollLeft, scrollWidth - clientWidth, direction === "rtl");
   return [
-    [down, above, clientHeight, "above"],
+    [down, above + slidUp, clientHeight, "above"],
     [down, below, clientHeight, "below"],
-    [across, left, clientWidth, "left"],
+    [across, direction === "rtl" ? left : left + slidLeft, clientWidth, "left"],
     [across, right, clientWidth, "right"],
   ]
     .filter(([scrolls, length, size]) => scrolls && length > 2 && size)

@@ -4,6 +4,7 @@ const INPUTS = ["pointerdown", "pointerup", "pointermove", "keydown", "keyup", "
 const CHANGES = [
   "scroll",
   "change",
+  "invalid",
   "focusin",
   "focusout",
   "toggle",
@@ -63,6 +64,7 @@ function observe(root) {
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
   for (const type of CHANGES)
     root.addEventListener(type, changed, { capture: true, passive: true });
+  root.addEventListener("invalid", noteInvalid, true);
 }
 
 // Keeps `placed` true at the cost of what has changed, so that a reading can skip what is
@@ -188,6 +190,8 @@ function restyled() {
 function listen() {
   for (const type of INPUTS) addEventListener(type, noteInput, { capture: true, passive: true });
   for (const type of GUARDED) addEventListener(type, guard, true);
+  for (const type of KEYS) addEventListener(type, guardKey, true);
+  for (const type of PRESSES) addEventListener(type, notePress, { capture: true, passive: true });
   addEventListener("resize", restyled);
   document.addEventListener("load", noteSheet, true);
   // A pop-up or a frame keeps its window, and so this script, when its first page arrives.

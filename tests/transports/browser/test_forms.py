@@ -1,0 +1,57 @@
+"""Keys that lose their field, and the browser's own validation."""
+
+import pytest
+
+SHORTCUTS = """<p id=out></p><script>for (const type of ['keydown', 'keypress', 'keyup'])
+    addEventListener(type, (e) => e.target.matches('input') ||
+    out.append(`Shortcut ${e.key}`), true)
+    </script>"""
+EMAIL = "<label>Email <input id=e type=email required></label>"
+
+
+@pytest.mark.parametrize(("text", "sent"), [("Peter", 2), ("日本語 ok", 3)])
+def test_keys_stop_when_the_field_is_made_anew(browser, show, text, sent):
+    show(
+        f"""{SHORTCUTS}<div id=d><input aria-label=Name></div><script>d.oninput = ({{target}}) =>
+        target.value[1] && (d.innerHTML = `<input aria-label=Name value="${{target.value}}">`)
+        </script>"""
+    )
+    answer = browser.do("type", label="Name", value=text, check=False)
+    assert not answer.ok and f"after {sent} characters" in answer.text
+    assert "Shortcut" not in browser.look().text
+    browser.do("press", value="x", expect="Shortcut x")
+
+
+def test_keys_stop_when_the_fields_frame_goes(browser, show):
+    show(SHORTCUTS + "<iframe srcdoc='<input aria-label=Name oninput=frameElement.remove()>'>")
+    assert not browser.do("type", label="Name", value="Peter", check=False).ok
+    assert "Shortcut" not in browser.look().text
+
+
+def test_a_code_passes_from_box_to_box(browser, show):
+    boxes = "".join(f"<input aria-label='Digit {n}' maxlength=1>" for n in "ABCD")
+    show(
+        f"<div oninput='event.target.nextSibling.focus()'>{boxes}<button>Verify</button></div>"
+        + SHORTCUTS
+    )
+    browser.do("type", label="Digit A", value="4821", expect="Digit D = 1", gone="Shortcut")
+
+
+def test_a_blocked_submit_tells_the_fields_message(browser, show):
+    show(f"<form>{EMAIL}<button>Send</button></form><script>e.setCustomValidity('Taken')</script>")
+    for _ in range(2):
+        assert "Email: Taken" in browser.do("tap", label="Send").text
+    assert "Email: Taken" in browser.do("press", value="enter").text
+    assert "Taken" not in browser.do("press", value="shift").text
+
+
+def test_a_check_that_shows_no_bubble_is_not_told(browser, show):
+    show(
+        f"""<form id=f oninput=f.checkValidity()><input aria-label=Name onblur=f.checkValidity()>
+        {EMAIL}<button type=button onclick=f.checkValidity()>Check</button><button
+        onclick='e.oninvalid = (event) => {{ event.preventDefault(); e.focus() }}'>Send</button>
+        </form><script>e.setCustomValidity('Taken')</script>"""
+    )
+    steps = [{"action": "type", "label": label, "value": "a b"} for label in ("Name", "Email")]
+    steps += [{"action": "tap", "label": label} for label in ("Check", "Send")]
+    assert "Taken" not in browser.do(steps).text
