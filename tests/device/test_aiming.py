@@ -214,3 +214,57 @@ def test_a_row_that_is_recycled_by_scrolling_to_it_is_refused(page):
     delete = page.look(find="Alice").screen.elements[-1]
     answer = page.do("tap", element=delete.number)
     assert not answer.ok and "Hit" not in answer
+
+
+@pytest.mark.parametrize("roles", [("", "", ""), ("role=grid", "role=row", "role=gridcell")])
+def test_a_number_follows_its_name_in_a_pinned_column(page, roles):
+    grid, row, cell = roles
+    page.open(f"""<style>.row {{ height: 30px }}</style><p id=log></p>
+        <div {grid} style="display:flex"><div id=pin style="width:200px"></div><div id=rest></div>
+        </div><script>const names = ['Ann', 'Bob', 'Cy'], draw = () => pin.innerHTML =
+            names.map(name => `<div class=row {row}><div {cell}>${{name}}</div></div>`).join('');
+        rest.innerHTML = names.map((_, n) => `<div class=row {row}><span {cell}>Active</span>
+            <button onclick="log.innerText = 'Deleted ' + names[${{n}}]">Delete</button></div>`
+            ).join('');
+        draw(); behind(() => {{ names.reverse(); draw() }})</script>""")
+    ann = page.number("Delete")
+    page.change_behind_its_back()
+    assert "Deleted Ann" in page.do("tap", element=ann)
+    assert "Deleted Bob" in page.do("tap", label="Delete", within="Bob")
+
+
+def comparison(features=0):
+    buy = """<td><button onclick="this.after('Bought ' + plans.cells[parentNode.cellIndex]
+        .innerText)">Buy</button>"""
+    lines = "".join(f"<tr height=50><td>{n} GB<td>{n}0 GB<td>{n}00 GB" for n in range(features))
+    return f"""<table><tr id=plans><th>Basic<th>Pro<th>Max{lines}<tr>{buy * 3}</table>
+        <script>behind(() => plans.prepend(plans.cells[2]))</script>"""
+
+
+def test_a_number_follows_the_head_of_its_column(page):
+    page.open(comparison(features=1))
+    basic = page.number("Buy")
+    page.change_behind_its_back()
+    assert "Bought Basic" in page.do("tap", element=basic)
+    assert "Bought Pro" in page.do("tap", label="Buy", within="Pro")
+
+
+def test_a_column_is_followed_down_past_the_edge_of_the_screen(page):
+    page.open(comparison(features=40))
+    assert "Bought Pro" in page.do("tap", label="Buy", within="Pro")
+
+
+def test_typing_in_a_row_renames_its_button_and_keeps_its_number(page):
+    page.open("""<ul><li><input aria-label=Task value=Milk><button>Delete</button>
+        <li><input aria-label=Task value=Eggs><button onclick="this.after('Hit')">Delete""")
+    delete = page.number("Delete", 1)
+    assert f"{delete} Delete (Eggs)" in page.look()
+    assert f"{delete} Delete (Tea)" in page.do("type", label="Eggs", value="Tea")
+    assert "Hit" in page.do("tap", element=delete)
+
+
+def test_a_tick_box_is_known_by_its_row_and_its_column(page):
+    boxes = "<td><input type=checkbox>" * 3
+    page.open(f"<table><tr><th><th>Read<th>Write<th>Own<tr><th>Ann{boxes}<tr><th>Bob{boxes}")
+    listing = page.look()
+    assert "(Ann · Write)" in listing and "(Bob · Own)" in listing, listing.text

@@ -29,6 +29,7 @@ class Element(Struct, frozen=True, gc=False):
     # the element's identity, so it holds no field's value and no state, and is empty outside rows.
     row: tuple[str, ...] = ()
     row_bounds: Rect | None = None
+    headed: bool = False  # `row` ends with the head of its column
 
 
 class Screen(Struct, frozen=True, dict=True):  # the dict keeps its listing, once that is made

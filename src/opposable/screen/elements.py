@@ -72,6 +72,7 @@ def _element(part: Part, unreachable: str) -> Element:
         texts=tuple(part.texts),
         row=part.row,
         row_bounds=part.row_box,
+        headed=part.headed,
     )
 
 

@@ -1,12 +1,14 @@
 """Lays a tree out flat, with what shows of each node and what lies in front of it."""
 
 from collections import deque
+from collections.abc import Iterator
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Node, Role, Tree
 
 _FLOATING = frozenset({Role.DIALOG, Role.MENU, Role.KEYBOARD})
 _BOUNDLESS = Rect(-(2**31), -(2**31), 2**31, 2**31)
+_MOST_LEVELS = 40  # between a part and its row or table
 
 
 class Spot:
@@ -31,6 +33,15 @@ class Spot:
 
     def holds(self, other: "Spot") -> bool:
         return self.index <= other.index < self.end
+
+    def lineage(self) -> Iterator["Spot"]:
+        """What holds it on its plane, nearest first."""
+        spot = self
+        for _ in range(_MOST_LEVELS):
+            if spot.parent is None or spot.plane is spot:
+                return
+            spot = spot.parent
+            yield spot
 
     def apart_from(self, other: "Spot") -> "Spot":
         """The most that holds this spot and not the other."""
@@ -111,3 +122,9 @@ def side_by_side(one: Rect, other: Rect) -> bool:
     """Whether the two stand on one line of the screen."""
     shared = min(one.bottom, other.bottom) - max(one.top, other.top)
     return 2 * shared > min(one.height, other.height)
+
+
+def in_column(one: Rect, other: Rect) -> bool:
+    """Whether one stands over the other."""
+    shared = min(one.right, other.right) - max(one.left, other.left)
+    return 2 * shared > min(one.width, other.width)

@@ -9,7 +9,8 @@ from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
 from opposable.screen.layout import side_by_side
 from opposable.screen.lines import brief, content, line, quote, role_word
-from opposable.screen.sameness import among_peers
+from opposable.screen.parts import INPUTS
+from opposable.screen.sameness import among_peers, entered_beside
 from opposable.screen.words import JOINT, folded, one_line, short_id
 
 MOST_LINES = 400
@@ -19,6 +20,7 @@ MOST_FOUND_CHARACTERS = 60_000
 _MOST_ELSEWHERE = 10
 _LONGEST_JOINED = 80
 _ASIDES = (28, 56)  # lengths that a row is cut to, where that still tells it from the others
+_REACH = 8  # how many elements away a field of the same row is looked for
 _KEYBOARD = "[keyboard up]"
 
 
@@ -142,7 +144,8 @@ def _title(screen: Screen) -> str:
 def _body(elements: Sequence[Element]) -> Iterator[Line]:
     controls = [one for one in elements if one.control]
     labels = Counter((role_word(one), one.label) for one in controls)
-    rows = {(one.label, one.row) for one in controls}
+    rows = Counter((one.label, one.row) for one in controls)
+    entries = _entries(elements, rows)
     sharing = Counter(
         (label, form)
         for label, row in rows
@@ -155,7 +158,7 @@ def _body(elements: Sequence[Element]) -> Iterator[Line]:
             anonymous = not element.texts and element.label in ("", "icon", "area")
             unclear = anonymous or labels[role_word(element), element.label] > 1
             aside = unclear and (heading if among_peers(element) else _telling(element, sharing))
-            text = line(element, aside or "")
+            text = line(element, entries.get(place) or aside or "")
         else:
             while end < len(elements) and _joins(elements[end - 1], elements[end]):
                 end += 1
@@ -167,11 +170,33 @@ def _body(elements: Sequence[Element]) -> Iterator[Line]:
         place = end
 
 
+def _entries(
+    elements: Sequence[Element], rows: Counter[tuple[str, tuple[str, ...]]]
+) -> dict[int, str]:
+    """By place, for twins that read alike, what a field in the row holds and no twin's does."""
+    held: dict[int, list[str]] = {}
+    for place, twin in enumerate(elements):
+        pressed = twin.control and twin.role not in INPUTS and not twin.node.scrollable
+        if pressed and rows[twin.label, twin.row] > 1:
+            nearby = elements[max(0, place - _REACH) : place + _REACH]
+            values = (one.value for one in nearby if one.value and entered_beside(one, twin))
+            held[place] = [brief(one_line(value[:200]), _ASIDES[0]) for value in values]
+    counts = Counter((elements[at].label, value) for at in held for value in set(held[at]))
+    return {
+        place: next((value for value in values if counts[elements[place].label, value] == 1), "")
+        for place, values in held.items()
+    }
+
+
 def _telling(element: Element, sharing: Counter[tuple[str, str]]) -> str:
     """The least of its row that tells it from its namesakes."""
     row = [t for t in element.row if t not in element.texts and t.lower() != element.label.lower()]
     if not row:
         return ""
+    if element.headed:
+        head = brief(row[-1], _ASIDES[0])
+        alone = sharing[element.label, head] == 1
+        return head if alone else JOINT.join(brief(t, _ASIDES[1]) for t in (*row[:-1][:1], row[-1]))
     own = [text for text in row if sharing[element.label, text] == 1]
     if not own:
         return brief(JOINT.join(row), 48)

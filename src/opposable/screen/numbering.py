@@ -9,10 +9,12 @@ from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
 from opposable.screen.sameness import (
     beginning,
+    head_scrolled,
     identity,
     lost_its_hint,
     named_by_its_row,
     shows_more,
+    without_head,
 )
 from opposable.screen.ticking import Ticking, outline, shape, steady
 
@@ -137,6 +139,7 @@ class Numbering:
         pair(_among_twins, same)
         pair(_each(lambda one: (outline(one), one.node.handle)), ticked)
         pair(_each(beginning), lambda was, now: shows_more(old[was], new[now]))
+        pair(_each(without_head), lambda was, now: head_scrolled(old[was], new[now]))
         pair(_each(_slot), lambda was, now: lost_its_hint(old[was], new[now]))
         return numbers
 

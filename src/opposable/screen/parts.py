@@ -32,6 +32,7 @@ class Part:
         self.captioned = False  # its name is also a text beside it
         self.row: tuple[str, ...] = ()
         self.row_box: Rect | None = None
+        self.headed = False
         self.point: Point | None = None
 
     def take(self, texts: list[str], box: Rect) -> None:

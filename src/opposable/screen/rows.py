@@ -10,13 +10,13 @@ from collections.abc import Hashable, Iterator
 
 from opposable.core.geometry import Rect
 from opposable.core.tree import Role
+from opposable.screen.grids import tie_grids
 from opposable.screen.layout import Layout, Spot, side_by_side
 from opposable.screen.naming import is_state_word
 from opposable.screen.parts import Part
 
 _MOST_PARTS = 30  # in a row
 _MOST_IN_CONFIRMATION = 8
-_MOST_LEVELS = 40  # between a part and its row
 # A tab or a button that says "Follow", then "Following", does not name the row that it is in.
 _VERBS = frozenset({Role.BUTTON, Role.TAB, Role.ITEM, Role.OPTION, Role.PROGRESS})
 
@@ -28,6 +28,7 @@ def find_rows(parts: list[Part], layout: Layout) -> None:
             rows.place_control(place)
         elif part.plain and (row := next(rows.rows_around(part), None)):
             part.row_box = row.box
+    tie_grids(parts)
     if layout.dialog:
         _confirmation(rows.inside(layout.dialog), layout.dialog)
 
@@ -134,7 +135,7 @@ class _Rows:
     def _flat_row(self, place: int, repeated: bool) -> list[Part]:
         """Where the tree has no node for a row: what is level with it, or leads up to it."""
         part = self.parts[place]
-        home = next((s for s in self._lineage(part.spot) if self._size(s) > 1), None)
+        home = next((s for s in part.spot.lineage() if self._size(s) > 1), None)
         if home is None:
             return []
         first, last = self._span(home)
@@ -165,18 +166,10 @@ class _Rows:
         first, last = self._span(spot)
         return last - first
 
-    @staticmethod
-    def _lineage(spot: Spot) -> Iterator[Spot]:
-        for _ in range(_MOST_LEVELS):
-            if spot.parent is None or spot.plane is spot:
-                return
-            spot = spot.parent
-            yield spot
-
     def _ancestors(self, part: Part) -> list[Spot]:
         """Those that hold something else too and are small enough for a row, nearest first."""
         found = []
-        for spot in self._lineage(part.spot):
+        for spot in part.spot.lineage():
             size = self._size(spot)
             if size > _MOST_PARTS or spot.plane is spot or spot.node.role is Role.LIST:
                 break
@@ -201,8 +194,7 @@ class _Rows:
             return True
         if spot in self.cards:
             return self._has_lookalikes(spot, 1) or any(
-                above.node.scrollable or above.node.role is Role.LIST
-                for above in self._lineage(spot)
+                above.node.scrollable or above.node.role is Role.LIST for above in spot.lineage()
             )
         return self._has_lookalikes(spot, 1 if parent.node.scrollable else 2)
 

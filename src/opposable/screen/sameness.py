@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from opposable.core.tree import Role
 from opposable.screen.element import Element, Screen
-from opposable.screen.layout import side_by_side
+from opposable.screen.layout import in_column, side_by_side
 from opposable.screen.parts import FIELDS
 from opposable.screen.ticking import could_tick, outline, shape, steady, words
 
@@ -36,6 +36,16 @@ def shows_more(old: Element, new: Element) -> bool:
         and new.texts[: len(old.texts)] == old.texts
         and new.row[: len(old.row)] == old.row
     )
+
+
+def without_head(element: Element) -> Hashable:
+    node, row = element.node, element.row[:-1] if element.headed else element.row
+    return element.role, element.label, node.id, node.handle, element.bounds.left, row
+
+
+def head_scrolled(old: Element, new: Element) -> bool:
+    """The head of its column has come into view, or left it."""
+    return old.headed != new.headed and without_head(old) == without_head(new)
 
 
 def lost_its_hint(old: Element, new: Element) -> bool:
@@ -76,7 +86,9 @@ def replaced(
         return True  # the number has rested, and gone to another
     if _other_entries(known, was, screen, element, again):
         return True
-    if element.row and not among_peers(element):
+    if _twin_renamed(known, was, screen, element, again):
+        return True
+    if element.row[: -1 if element.headed else None] and not among_peers(element):
         return False
     beside = _level_with(was, known)
     doubts = (
@@ -98,11 +110,88 @@ def reworded(known: Screen, screen: Screen) -> bool:
 
 
 def _continues(old: Element, new: Element) -> bool:
+    if head_scrolled(old, new):
+        return True
     if outline(old) == outline(new):
         pairs = zip(words(old), words(new), strict=True)
         return all(one == other or could_tick(one, other) for one, other in pairs)
     grown = old.texts[:1] == new.texts[:1] and new.row[: len(old.row)] == old.row
     return (old.role, old.node.id) == (new.role, new.node.id) and (grown or old.role in FIELDS)
+
+
+def _twin_renamed(
+    known: Screen, was: Element, screen: Screen, element: Element, again: bool
+) -> bool:
+    """Whether the text that a person would tell it from its twins by has changed.
+
+    This holds in layouts whose rows and columns were not made out.
+    """
+    twins = _twins(known, was)
+    if not twins:
+        return False
+    read = shape if again else steady
+    ends = (known, was, twins), (screen, element, _twins(screen, element))
+    old, new = ({read(one.label) for one in _level(*end)} for end in ends)
+    old_over, new_over = ({read(one.label) for one in _over(*end)} for end in ends)
+    pairs = (old, new), (old_over, new_over)
+    if was.row and all(one.row != was.row for one in twins):
+        # Its row names it, unless that is a mere "Seat 1" and the records around it have swapped.
+        seen = {read(one.label) for one in _strays(known, was, twins)}
+        swapped = any(before - after and (after - before) & seen for before, after in pairs)
+        return swapped and was.bounds == element.bounds
+    return bool(old - new or (old_over - new_over and new_over - old_over))
+
+
+def _twins(screen: Screen, element: Element) -> list[Element]:
+    return [
+        one for one in _shown(screen) if one.control and one is not element and _alike(one, element)
+    ]
+
+
+def _alike(one: Element, other: Element) -> bool:
+    """Icons with no name are labelled by their place, but look no different."""
+    nameless = not (one.texts or other.texts) and one.node.id == other.node.id
+    return one.role is other.role and (
+        one.label == other.label or (nameless and one.bounds.area == other.bounds.area)
+    )
+
+
+def _shown(screen: Screen) -> list[Element]:
+    return [one for one in screen.elements if "offscreen" not in one.states]
+
+
+def _strays(screen: Screen, element: Element, twins: list[Element]) -> list[Element]:
+    """What could name a twin, and is in no twin's row."""
+    taken = {text for one in (element, *twins) for text in (one.label, *one.row)}
+    return [
+        one
+        for one in _shown(screen)
+        if one.texts
+        and one.label not in taken
+        and one.role is not Role.STATUS
+        and not (one.role is Role.BUTTON and one.row_bounds)  # a row's "Follow", then "Following"
+    ]
+
+
+def _level(screen: Screen, element: Element, twins: list[Element]) -> list[Element]:
+    strays = _strays(screen, element, twins)
+    return [one for one in strays if side_by_side(one.bounds, element.bounds)]
+
+
+def _over(screen: Screen, element: Element, twins: list[Element]) -> list[Element]:
+    """All that is over it and not over the twins beside it; with none there, what is next above."""
+    box = element.bounds
+    above = [
+        one
+        for one in _strays(screen, element, twins)
+        if in_column(one.bounds, box) and one.bounds.bottom <= box.centre.y
+    ]
+    beside = [one.bounds for one in twins if not in_column(one.bounds, box)]
+    if not beside:
+        above = [one for one in above if box.top - one.bounds.bottom < 2 * box.height]
+        return sorted(above, key=lambda one: one.bounds.bottom)[-1:]
+    nearest = min(beside, key=lambda other: abs(other.centre.x - box.centre.x))
+    return [one for one in above if not in_column(one.bounds, nearest)]
 
 
 def _other_entries(
@@ -123,12 +212,17 @@ def _entries(screen: Screen, beside: Element | None = None, ticks: bool = False)
         one.value or "checked"
         for one in screen.elements
         if ((one.value and one.role in _ENTERED) or (ticks and "checked" in one.states))
-        and (
-            beside is None
-            or side_by_side(one.bounds, beside.bounds)
-            or (beside.row_bounds and beside.row_bounds.holds(one.bounds.centre))
-        )
+        and (beside is None or _in_row(one, beside))
     ]
+
+
+def entered_beside(field: Element, control: Element) -> bool:
+    return field.role in _ENTERED and _in_row(field, control)
+
+
+def _in_row(one: Element, control: Element) -> bool:
+    box = control.row_bounds
+    return side_by_side(one.bounds, control.bounds) or bool(box and box.holds(one.bounds.centre))
 
 
 def _refilled(old: list[str], new: list[str]) -> bool:
