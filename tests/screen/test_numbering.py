@@ -1,7 +1,7 @@
 from opposable.core.tree import Role
+from opposable.screen.doubts import replaced
 from opposable.screen.elements import read_screen
 from opposable.screen.numbering import CHEAP, REST, Numbering
-from opposable.screen.sameness import replaced
 from tests.screen.drawing import button, cart, group, named, node, text, tree
 
 

@@ -19,12 +19,13 @@ from opposable.device.lookup import by_number, element_at, focused_field, lookup
 from opposable.device.proof import still_true
 from opposable.device.settle import Settler
 from opposable.device.sight import Sight
+from opposable.screen.doubts import replaced, reworded
 from opposable.screen.element import Element, Screen
 from opposable.screen.elements import read_screen
 from opposable.screen.labels import match_label, nearest
 from opposable.screen.lines import quote
 from opposable.screen.listing import describe
-from opposable.screen.sameness import other_record, replaced, reworded
+from opposable.screen.sameness import other_record
 from opposable.screen.selecting import describe_selector, select, sought_text
 from opposable.transports.keys import parse_chord
 from opposable.transports.primitives import Reveal

@@ -72,7 +72,7 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
         # Some platforms hide even the length, and count in UTF-16.
         lengths = {len(text), len(text.encode("utf-16-le")) // 2}
         added = len(content) >= len(text) and content != old
-        boxed = len(content) == 1 and len(_boxes(screen, Role.PASSWORD)) in lengths
+        boxed = len(content) == 1 and len(_boxes(screen, Role.PASSWORD)) >= len(text)
         return field.value is None or len(content) in lengths or boxed or (added and not replaced)
     # Where a platform names its objects, it also marks a content that it has cut.
     clipped = len(content) >= _LONG and (not field.node.handle or content != content.strip("…"))
@@ -104,7 +104,9 @@ def holds_all(text: str, content: str) -> bool:
 
 
 def _boxes(screen: Screen, role: Role) -> str:
-    return "".join(one.value or "" for one in screen.elements if one.role is role)
+    """What the fields with one character each spell."""
+    values = (one.value or "" for one in screen.elements if one.role is role)
+    return "".join(value for value in values if len(value) == 1)
 
 
 def _sent_off(text: str, content: str) -> bool:

@@ -47,7 +47,7 @@ def _area(screen: Screen, target: Target, top: int) -> Rect:
             return Rect(x - _FINGERTIP, y - _FINGERTIP, x + _FINGERTIP, y + _FINGERTIP)
     elif (element := lookup(screen, target, frozenset())) is None:
         raise NotFound("")
-    if element.row and element.row_bounds:
+    if element.row and element.row_bounds and not element.headed:
         return element.row_bounds
-    # With no row, only what is above it tells it from the same button on another page.
+    # Only what is above it tells it from the same button on another page, or in another column.
     return element.bounds._replace(top=min(top, element.bounds.top))
