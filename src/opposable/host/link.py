@@ -12,6 +12,8 @@ from msgspec import Struct
 from opposable.core.home import Home
 
 MAX_FRAME = 128 << 20
+# One system call, where epoll takes four. Windows has only select.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Card(Struct, frozen=True):
@@ -84,7 +86,7 @@ class Link:
 
     def stirred(self, seconds: float = 0) -> bool:
         """Whether the other side has spoken or left."""
-        with selectors.DefaultSelector() as selector:
+        with _Selector() as selector:
             selector.register(self.socket, selectors.EVENT_READ)
             return bool(selector.select(seconds))
 
