@@ -1,7 +1,6 @@
 """Our own time in an agent step and a gateway call, 30 gateway servers, and start-up.
 
-The model is scripted and the servers are stubs. A step's figure includes the scripted model's
-own work, so it is an upper bound.
+The model is scripted and the servers are stubs.
 """
 
 import asyncio
@@ -42,11 +41,14 @@ asyncio.run(main())
 
 
 def agent_step(home, step, device="", **settings):
-    """From one request's arrival to the next's, less the tool's own time in the journal."""
+    """From one request's arrival to the next's, less the tool's time and the model's.
+
+    One connection is kept alive, so one thread does all of the scripted model's work.
+    """
     arrivals = []
 
     def entry(n):
-        return lambda prompt: arrivals.append(time.perf_counter()) or step(n)
+        return lambda prompt: arrivals.append(time.perf_counter() - time.thread_time()) or step(n)
 
     with scripted(*map(entry, range(100)), "Done.") as model:
         configure(home, model=model.config, agent={"max_steps": 101, "learn": False}, **settings)
