@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-LABELS, BARS, MARGIN, ROW, TOP = 450, 400, 50, 22, 58
+LABELS, BARS, MARGIN, ROW, TOP = 490, 400, 50, 22, 58
 LEAST, MOST = 1 / 32, 12  # the ends of the axis, which is logarithmic
 COLOURS = {"met": "#1a7f64", "missed": "#b3261e", "out of reach": "#c9701a"}
 
