@@ -119,11 +119,25 @@ def prompt_ms():
         return 1000 * (time.perf_counter() - started)
 
 
+@contextlib.contextmanager
+def phone_apart():
+    """In a process of its own, since drawing its screenshots is not our time."""
+    command = [*COMMAND, "practice", "--json", "--port", "0", "--set", "app=shop"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as phone:
+        try:
+            port = json.loads(phone.stdout.readline())["server_port"]
+            os.environ["ANDROID_ADB_SERVER_PORT"] = str(port)
+            yield
+        finally:
+            phone.terminate()
+
+
 def figures(home):
     def typing(n):
         return do({"action": "type", "label": "Email", "value": f"user{n}@example.com"})
 
-    own, growth = agent_step(home, typing, "practice", practice={"app": "shop"})
+    with phone_apart():
+        own, growth = agent_step(home, typing, "android")
     yield "own time in an agent step, practice phone", f"{own:.1f} ms"
     yield "100th prompt over the 10th", f"{growth:.2f}x"
     for count in (1, 30):

@@ -63,7 +63,8 @@ PARTS = {
     "agent": Part(
         "agent",
         "The agent, the gateway and start-up",
-        "The model is scripted and the servers are stubs, so what is left is Opposable's share. "
+        "The model is scripted, the servers are stubs and the phone is another process, so what "
+        "is left is Opposable's share. "
         "The goals are 10 ms for a step or a call, and 1.1x the bare SDK.",
     ),
     "flows": Part("flows own large", "Flows", "Replays with no model, on practice phones."),
