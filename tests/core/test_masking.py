@@ -83,3 +83,17 @@ def test_thousands_of_passwords_are_all_kept_and_add_no_work():
             masker.learn(password)
     assert work(many) < 2 * work(few)
     assert set(many.text(" ".join(passwords)).split()) == {"•••"}
+
+
+@pytest.mark.parametrize(
+    ("secret", "sent"),
+    [
+        ("correct horse*", "/login?x=correct+horse*"),
+        ("p@ss!horse", "/l?x=p%40ss!horse&next=%2Fl%3Fx%3Dp%2540ss!horse"),
+        ("a+b horse!", "/l?next=%2Fl%3Fx%3Da%252Bb%2Bhorse!"),
+    ],
+)
+def test_a_browsers_own_encodings_are_seen_through(secret, sent):
+    masker = Masker()
+    masker.learn(secret)
+    assert "horse" not in masker.text(sent)

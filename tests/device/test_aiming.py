@@ -268,3 +268,13 @@ def test_a_tick_box_is_known_by_its_row_and_its_column(page):
     page.open(f"<table><tr><th><th>Read<th>Write<th>Own<tr><th>Ann{boxes}<tr><th>Bob{boxes}")
     listing = page.look()
     assert "(Ann · Write)" in listing and "(Bob · Own)" in listing, listing.text
+
+
+def test_enter_reaches_a_search_box_whose_suggestions_have_come(page):
+    page.open("""<div id=box><p>Recent</p><p>Trending</p><input aria-label=Search value=tea></div>
+        <script>onkeydown = event => event.key == 'Enter' && box.after('Searched');
+        behind(() => { box.innerHTML = box.innerHTML.replace(/Recent|Trending/g, 'Green tea');
+            box.lastChild.focus() })</script>""")
+    page.do("tap", label="Search")
+    page.change_behind_its_back()
+    assert "Searched" in page.do("press", value="enter")

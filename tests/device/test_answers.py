@@ -184,3 +184,11 @@ def test_a_setting_that_changes_no_text_is_not_called_idle(page):
     before = page.look().screen.size
     assert "now 390x600" in page.do("set", value="size=390x600")
     page.do("set", value=f"size={before.width}x{before.height}")
+
+
+@pytest.mark.parametrize(
+    ("kept", "arrived"), [("12.00", True), ("0.12", False), ("12.99", False), ("-12.00", False)]
+)
+def test_an_amount_arrives_only_as_that_amount(page, kept, arrived):
+    page.open(f"""<input aria-label=Amount oninput="if (value == 12) value = '{kept}'">""")
+    assert page.do("type", label="Amount", value="12").ok == arrived

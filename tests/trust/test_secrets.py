@@ -163,15 +163,22 @@ def test_a_secret_beside_a_dialog_is_painted_over_though_no_tree_has_it(home, mo
     assert "sorry" in words and MARK not in words
 
 
-def test_a_password_is_scrubbed_from_all_of_a_long_run_and_its_notes(home):
+@pytest.mark.parametrize("ended", [True, False])
+def test_a_password_is_scrubbed_from_all_of_a_long_run_and_its_notes(home, ended):
+    def holders():
+        return [path for path in home.glob("journal.*") if MARK.encode() in path.read_bytes()]
+
     with connected() as (client, _):
         client.do("note", value=f"Sign in with {PASSWORD}")
         for _ in range(500):
             client.query("notes", "another.app")
         client.do("type", label="Password", value=PASSWORD)
-        client.client.end_run(Outcome.OK)
+        if ended:
+            client.client.end_run(Outcome.OK)
+        else:
+            eventually(lambda: not holders())
         assert "Sign in with •••" in client.query("notes")
-        assert not [path for path in home.glob("journal.*") if MARK.encode() in path.read_bytes()]
+        assert not holders()
 
 
 def test_a_killed_host_leaves_no_secret_in_the_browser_and_the_login_lasts(home, site):  # noqa: F811

@@ -14,7 +14,8 @@ from opposable import __version__
 
 HOSTED = ("look", "do", "query")
 PLACES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")  # these say where the usual home is
-RELEASE = (sys.prefix, __version__)
+# The one-file build unpacks to a new prefix each time.
+RELEASE = (sys.executable if getattr(sys, "frozen", False) else sys.prefix, __version__)
 
 
 def main() -> None:

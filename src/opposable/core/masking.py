@@ -53,6 +53,7 @@ class Masker:
             secret,
             quote(secret, safe=""),
             quote_plus(secret),
+            secret.replace(" ", "+"),
             html.escape(secret),
             *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)),
         )
@@ -88,11 +89,15 @@ class Masker:
 
     def _decoded(self, word: re.Match[str]) -> str:
         """Each encoder leaves other characters as they are, and an address may hold another."""
-        for decode in (unquote, unquote_plus) if "%" in word[0] else ():
-            for form in (decode(word[0]), decode(decode(word[0]))):
+        shown = text = word[0]
+        for _ in range(2 if "%" in text else 0):
+            for form in dict.fromkeys((unquote(text), unquote_plus(text))):
                 if (hidden := self._plain(form)) != form:
-                    return _UNPRINTED.sub(lambda space: quote(space[0]), hidden)
-        return word[0]
+                    shown = text = hidden
+                    break
+            else:
+                text = unquote(text)
+        return shown if shown == word[0] else _UNPRINTED.sub(lambda space: quote(space[0]), shown)
 
     def _plain(self, text: str) -> str:
         kept, done = [], 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from opposable.core.errors import OpposableError, Unmet, Unsupported
-from opposable.core.records import Event, Happening, Request
+from opposable.core.records import Event, Request
 from opposable.core.steps import Step
 from opposable.device.aiming import Aiming
 from opposable.device.caller import Caller
@@ -46,6 +46,7 @@ class Acting:
             )
         self.caller.check()
         self.notes.sending(primitive)
+        self._tell_flashes(trusted=self.notes.sent)
         self.sight.touch()
         self.transport.perform(primitive)
         self.notes.sent = True
@@ -77,8 +78,6 @@ class Acting:
             self.settle(plan.step, timeout, patience=0)
 
     def gather(self) -> None:
-        flashed, self.settler.flashed = self.settler.flashed, []
-        self.notes.events += [Event(Happening.TOAST, text, over=True) for text in flashed]
         before, now = self.notes.before, self.sight.screen
         changed = (
             before is None
@@ -90,6 +89,11 @@ class Acting:
         try:
             happened = self.transport.events(changed)
         except OpposableError:
-            return
+            happened = ()
         self.notes.events += [one for one in happened if isinstance(one, Event)]
         self.notes.requests += [one for one in happened if isinstance(one, Request)]
+        self._tell_flashes(trusted=not any(one.failed for one in self.notes.requests))
+
+    def _tell_flashes(self, trusted: bool) -> None:
+        flashed, self.settler.flashed = self.settler.flashed, []
+        self.notes.events += [flash.event(trusted) for flash in flashed]

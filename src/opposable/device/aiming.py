@@ -94,10 +94,16 @@ class Aiming:
         if not focused_field(screen) and Reveal in self._sight.transport.primitives:
             screen = self._sight.survey()  # it may only have scrolled out of view
         field = focused_field(screen)
-        if not field or field.number != was.number or replaced(known, was, screen, field):
+        if not field or field.number != was.number:
             moved = f"moved to {describe(field)}" if field else f"left {describe(was)}"
             raise Refused(
-                f"The focus has {moved} since you saw the screen.", "Give the field as the target."
+                f"The focus has {moved} since you saw the screen.",
+                "Tap the field first, or type with it as the target.",
+            )
+        if replaced(known, was, screen, field):
+            raise Refused(
+                f"The screen around {describe(field)} has changed since you saw it.",
+                "If the keys are still meant for it, send the step again.",
             )
 
     def aim(

@@ -16,8 +16,9 @@ from opposable.device import queries, telling
 from opposable.device.acting import Acting
 from opposable.device.album import Album
 from opposable.device.blotting import picture_of
+from opposable.device.books import Books
 from opposable.device.caller import Caller
-from opposable.device.recording import Books, StepNotes
+from opposable.device.recording import StepNotes
 from opposable.device.settle import Settler
 from opposable.device.showing import masked, view_of
 from opposable.device.sight import Sight

@@ -15,7 +15,8 @@ _SECRET_NAME = re.compile(r"\$\{(\w+)\}")
 # A password that the user chose to show is in a plain field.
 _SECRET_LABEL = re.compile(r"password|passcode|passphrase|passwort|\bpin\b|密码|パスワード", re.I)
 _SIGNED_OR_DECIMAL = re.compile(r"-\d+([.,]\d+)?|\d+[.,]\d\d?")
-_WITH_CENTS = re.compile(r"\D*(\d[\d, ]*(?=\.)|\d[\d. ]*(?=,))[.,]\d\d?\D*")
+_WITH_CENTS = re.compile(r"\D*(\d[\d, ]*(?=\.)|\d[\d. ]*(?=,))[.,](\d\d?)\D*")
+_MINUS = frozenset("-−(")
 _SUM = re.compile(r"[\d\s.,()+*/^×÷=-]{1,200}[+*/^×÷=-]\s*([\d.,]*)")
 _LONGEST_PREFIX = 3  # a field may keep one, as it does a country's dialling code
 _LONG = 1000  # from here on, platforms may give only a part of a field's content
@@ -88,7 +89,8 @@ def arrived(text: str, field: Element, screen: Screen, replaced: bool, old: str)
     if (content == text) if replaced else (text in content):
         return True
     if replaced and text.isdecimal() and (amount := _WITH_CENTS.fullmatch(content)):
-        return _letters(amount[1]) == text  # a till's mask makes 0.12 of 12
+        # A till's mask makes 0.12 of 12.
+        return (_letters(amount[1]), int(amount[2])) == (text, 0) and _MINUS.isdisjoint(content)
     wanted, got, kept = _letters(text), _letters(content), _letters(old)
     if wanted and _marks_survive(text, content):
         uncleared = len(kept) > _LONGEST_PREFIX and got in (kept + wanted, wanted + kept)
@@ -133,7 +135,7 @@ def _marks_survive(text: str, content: str) -> bool:
     """A field may regroup a number or curl a quote, but 1.5 is not 15, nor a@b.c abc."""
     if _SIGNED_OR_DECIMAL.fullmatch(text):
         ending = r"\D".join(re.findall(r"\d+", text[-4:]))
-        signed = not text.startswith("-") or bool({"-", "−", "("} & set(content))
+        signed = not text.startswith("-") or not _MINUS.isdisjoint(content)
         return signed and (not {".", ","} & set(text[-3:]) or bool(re.search(ending, content)))
     typed, shown = (
         sum(unicodedata.category(one) in ("Pc", "Ps", "Pe", "Pi", "Pf", "Po") for one in end)

@@ -2,9 +2,6 @@
 
 import re
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -19,67 +16,20 @@ from opposable.core.errors import (
     UsageError,
 )
 from opposable.core.geometry import Point
-from opposable.core.masking import Masker
 from opposable.core.records import Event, Happening, Outcome, Request, StepRecord, Traits
 from opposable.core.steps import Action, Step, Target
 from opposable.core.tree import Role
 from opposable.device.aiming import Aim
 from opposable.device.album import Album
+from opposable.device.books import Books
 from opposable.device.caller import Caller
 from opposable.device.lookup import focused_field
 from opposable.device.showing import masked
 from opposable.device.traits import only_in, traits_of, with_outcome
-from opposable.journal.journal import Journal
-from opposable.network.endpoint import PATH
-from opposable.network.intake import Intake
 from opposable.screen.diff import diff
 from opposable.screen.element import Screen
 from opposable.screen.selecting import describe_selector
 from opposable.transports.primitives import Primitive
-
-_SCRUBBED_AT_ONCE = 500
-
-
-@dataclass
-class Books:
-    """What all the devices of one host record in."""
-
-    journal: Journal
-    masker: Masker
-    announce: Callable[[StepRecord], None]
-    intake: Intake = field(default_factory=Intake)
-    _unscrubbed: set[int] = field(default_factory=set)  # runs, in their older steps
-
-    def hide(self, secret: str, run: int) -> None:
-        """A long run's older steps wait for its end, or each password would cost more."""
-        if self.masker.learn(secret):
-            alone = Masker()
-            alone.learn(secret)
-            whole = False
-            with suppress(OpposableError):  # a full disk is told as the step is written
-                whole = self.journal.scrub(run, alone, _SCRUBBED_AT_ONCE)
-            if not whole:
-                self._unscrubbed.add(run)
-
-    def end_run(self, run: int, outcome: Outcome | None, summary: str, tokens: int) -> None:
-        self.journal.end_run(run, outcome, self.masker.text(summary), tokens)
-        if run in self._unscrubbed:
-            self._unscrubbed.remove(run)
-            with suppress(UsageError):  # the person has deleted it
-                self.journal.scrub(run, self.masker)
-
-    def write(self, record: StepRecord) -> StepRecord:
-        record = self.journal.write(self.masker.within(record))
-        self.announce(record)
-        return record
-
-    def add_requests(self, device: str, requests: list[Request]) -> list[Request]:
-        # A page's own reports are requests too, and the browser sees them.
-        requests = [self.masker.request(one) for one in requests if PATH not in one.url]
-        if requests:
-            with suppress(OpposableError):  # a full disk is told by the next action
-                self.journal.add_requests(device, requests)
-        return requests
 
 
 class StepNotes:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 
 from opposable.core.tree import Role
-from opposable.device.flashes import Flashes
+from opposable.device.flashes import Flash, Flashes
 from opposable.device.sight import Reading, Sight
 from opposable.screen.element import Element, Screen
 from opposable.screen.parts import FIELDS
@@ -20,7 +20,7 @@ class Settler:
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
         self._restless: set[Hashable] = set()  # seen moving right up to the cap, like a marquee
-        self.flashed: list[str] = []  # came and went during a wait. Whoever tells it clears it
+        self.flashed: list[Flash] = []  # whoever tells them clears it
 
     def settle(
         self,

@@ -13,8 +13,8 @@ from typing import TypeVar
 from opposable.core.context import Context
 from opposable.core.errors import OpposableError, Refused, UsageError
 from opposable.core.records import DeviceInfo
+from opposable.device.books import Books
 from opposable.device.device import Device
-from opposable.device.recording import Books
 from opposable.host.session import Session
 from opposable.transports.registry import platform_of, platforms, transport_class
 

@@ -11,7 +11,7 @@ from opposable.core.errors import OpposableError, UsageError
 from opposable.core.home import Home
 from opposable.core.masking import Masker
 from opposable.core.records import Outcome, Run
-from opposable.device.recording import Books
+from opposable.device.books import Books
 from opposable.host.control import Control
 from opposable.host.fleet import Fleet
 from opposable.host.messages import COMMANDS, Hello, Live, Status, Switch
@@ -150,6 +150,7 @@ class Host:
         if self._journal_limit and now - self._pruned > _PRUNE_SECS:
             self._pruned = now
             prune(self.journal, self._journal_limit)
+        self.books.scrub_older()
 
     def busy(self) -> bool:
         return any(session.links for session in self.sessions) or any(

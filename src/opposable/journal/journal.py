@@ -17,6 +17,8 @@ from opposable.journal.database import Database
 from opposable.journal.notes import Notes
 
 _CHARACTERS_A_TOKEN = 4
+NO_ID = 1 << 62
+_SCRUBBED_AT_ONCE = 500
 _NOT_ACTIONS = ("look", "query", "steer")
 _decode_step = msgspec.json.Decoder(StepRecord).decode
 
@@ -96,7 +98,7 @@ class Journal:
         return [msgspec.convert(dict(row), Run) for row in rows]
 
     def run(self, run: int) -> Run:
-        storable = min(max(run, 0), 1 << 62)
+        storable = min(max(run, 0), NO_ID)
         for row in self.database.rows("SELECT * FROM runs WHERE id = ?", storable):
             return msgspec.convert(dict(row), Run)
         raise UsageError(f"There is no run {run}.", "`opposable runs` lists them.")
@@ -116,7 +118,9 @@ class Journal:
         return self._requests("step IN (SELECT id FROM steps WHERE run = ?) ORDER BY started", run)
 
     def recent_requests(self, device: str, limit: int) -> list[StoredRequest]:
-        return self._requests("device = ? ORDER BY id DESC LIMIT ?", device, limit)[::-1]
+        """In the order in which they began. They are stored as they end."""
+        latest = self._requests("device = ? ORDER BY id DESC LIMIT ?", device, limit)
+        return sorted(latest, key=lambda one: (one.request.started, one.id))
 
     def picture_path(self, name: str) -> Path:
         """`name` is a step's `before` or `after`. The file may have been pruned."""
@@ -127,16 +131,16 @@ class Journal:
         self.database.rows("DELETE FROM runs WHERE id = ?", run)
         shutil.rmtree(self.picture_path(str(run)), ignore_errors=True)
 
-    def scrub(self, run: int, masker: Masker, latest: int = -1) -> bool:
+    def scrub(self, run: int, masker: Masker, below: int = NO_ID) -> int:
         """A goal, reason or note may have named a password before anyone knew that it was one.
 
-        Says whether the `latest` steps were all that the run has.
+        It takes the last 500 steps `below` that id, and gives the id to go on from, or 0.
         """
         begun = self.run(run)
         title = begun.title
         # Only steps that hold it are decoded. In the stored JSON it has one of its known forms.
-        sql = "SELECT id, record FROM steps WHERE run = ? ORDER BY id DESC LIMIT ?"
-        rows = self.database.rows(sql, run, latest)
+        sql = "SELECT id, record FROM steps WHERE run = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        rows = self.database.rows(sql, run, below, _SCRUBBED_AT_ONCE)
         steps = [self.step(id_) for id_, text in rows if masker.text(text) != text]
         masked = [(step, masker.within(step)) for step in steps if step]
         changes = [(_encode(new), old.id) for old, new in masked if new != old]
@@ -148,7 +152,7 @@ class Journal:
                 connection.executemany("UPDATE OR REPLACE notes SET text=? WHERE id=?", reworded)
                 connection.execute("UPDATE runs SET title=? WHERE id=?", (masker.text(title), run))
             self.database.flush()
-        return len(rows) != latest
+        return int(rows[-1][0]) if len(rows) == _SCRUBBED_AT_ONCE else 0
 
     def recover(self) -> None:
         """Closes the books that a killed host left open."""

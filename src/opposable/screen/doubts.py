@@ -38,6 +38,7 @@ def replaced(
         not again and _refilled(_form(known), _form(screen)),
     )
     kept = bool(was.node.handle) and was.node.handle == element.node.handle
+    kept |= was.role in FIELDS and bool(was.value) and was.value == element.value  # a search box
     return any(doubts) or (not kept and reworded(known, screen))
 
 

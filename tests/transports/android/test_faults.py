@@ -174,3 +174,11 @@ def test_a_phone_that_forbids_touches_names_the_switch(path):
         android.injection_denied = True
         with pytest.raises(OpposableError, match="Security settings"):
             transport.perform(tap(transport, "Sign in"))
+
+
+def test_a_toast_from_before_the_tap_is_told_and_meets_no_expect():
+    with connected() as (client, android):
+        client.look()
+        android.phone.toast("Saved")
+        answer = client.do("tap", label="Remember me", expect="Saved", timeout=0, check=False)
+    assert not answer.ok and "! earlier toast: Saved" in answer

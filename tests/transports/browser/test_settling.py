@@ -95,6 +95,23 @@ def test_text_that_comes_and_goes_is_told_and_a_loading_notice_is_not(browser, s
     assert "Loading" not in browser.do("tap", label="Search", expect="Three results").text
 
 
+@pytest.mark.parametrize(
+    ("change", "undo"),
+    [
+        ("b.textContent = 'Following'", "b.textContent = 'Follow'"),
+        ("state.textContent = 'Following'", "state.textContent = 'Stranger'"),
+        ("out.textContent = 'Following'; fetch('/missing')", "out.textContent = ''"),
+    ],
+)
+def test_a_change_that_was_taken_back_is_told_and_meets_no_expect(browser, show, change, undo):
+    show(
+        f"""<p id=state>Stranger</p><p id=out></p>
+        <button id=b onclick="{change}; setTimeout(() => {undo}, 950)">Follow</button>"""
+    )
+    answer = browser.do("tap", label="Follow", expect="Following", timeout=0, check=False)
+    assert not answer.ok and "! shown briefly: Following" in answer
+
+
 def test_a_value_set_with_no_event_is_seen(browser, show):
     show("<input id=f aria-label=Code><script>setTimeout(() => f.value = 'Filled', 1200)</script>")
     browser.do("wait", expect="Filled")
@@ -124,11 +141,12 @@ def test_credentials_in_the_console_are_masked_by_name(browser, show):
         """<button onclick="const s = 'Hush' + 77;
         console.log({user: 'ada', password: s, pin: 90417,
         token: undefined}); console.log('New token:', s); console.log(JSON.stringify({secret: s}));
+        console.log('token', s); console.log('auth', 'failed: no such user');
         throw {apiKey: s}">Go</button>"""
     )
     told = browser.do("tap", label="Go").text + browser.query("crashes").text
     logs = browser.query("logs").text
     assert "{user: ada, password: •••, pin: •••, token: undefined}" in logs
-    assert "Hush77" not in told + logs
+    assert "Hush77" not in told + logs and "auth failed: no such user" in logs
     journal = [path.read_bytes() for path in browser.folder.rglob("journal*") if path.is_file()]
     assert journal and not any(b"Hush77" in content for content in journal)

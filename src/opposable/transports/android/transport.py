@@ -12,6 +12,7 @@ from opposable.core.errors import Disconnected, OpposableError, Refused, Unsuppo
 from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Happening
 from opposable.core.tree import Tree
+from opposable.screen.lines import quote
 from opposable.transports import primitives as p
 from opposable.transports.android.adb import USUAL_SERVER, Adb, server_address
 from opposable.transports.android.apps import Apps
@@ -137,6 +138,8 @@ class AndroidTransport(Transport):
 
     def perform(self, primitive: p.Primitive) -> None:
         sent = self.link.actions
+        # As toasts, these would pass for this action's outcome.
+        self._paths.remarks += [f"earlier toast: {quote(text)}" for text in self._take_toasts()]
         try:
             self._paths.use(lambda path: self._perform(primitive, path))
         except (Disconnected, JarGone):
@@ -165,17 +168,21 @@ class AndroidTransport(Transport):
 
     def events(self, changed: bool = True) -> Sequence[Event]:
         """Takes no round trip: toasts came with the readings, and crashes come by themselves."""
-        toasts = self._paths.fast.toasts if self._paths.fast else []
         front = self._last.app.id if self._last else ""
         events = [
             *(Event(Happening.LOG, line) for line in self._log.news(front)),
-            *(Event(Happening.TOAST, text) for text in toasts),
+            *(Event(Happening.TOAST, text) for text in self._take_toasts()),
             *(crash.event for crash in self._crashes.news() if crash.package in self._watched),
             *(Event(Happening.REMARK, text) for text in self._paths.remarks),
         ]
-        toasts.clear()
         self._paths.remarks.clear()
         return events
+
+    def _take_toasts(self) -> list[str]:
+        toasts: list[str] = []
+        if fast := self._paths.fast:
+            toasts, fast.toasts = fast.toasts, []
+        return toasts
 
     def _link(self) -> Link:
         adb = Adb.of(self.context)

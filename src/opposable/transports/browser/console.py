@@ -9,6 +9,7 @@ from opposable.transports.browser.cdp import Json
 
 _MAX_LINE = 2000
 _CAPTION = re.compile(r"^([\w.-]{1,64})$|([\w.-]{1,64}) ?[:=] ?$")  # console.log("token:", token)
+_SENTENCE = re.compile(r"([^\W\d]+[:,]? ){2}\w")
 _PLAIN = ("string", "number", "bigint")  # `token: undefined` is what one is debugging
 
 
@@ -16,9 +17,10 @@ def printed(event: Json) -> Event:
     shown: list[str] = []
     for remote in event["args"]:
         caption = _CAPTION.search(shown[-1][-70:]) if shown else None
-        shown.append(
-            _unless_secret(caption[1] or caption[2] if caption else "", remote, _show(remote))
-        )
+        text, name = _show(remote), ""
+        if caption:  # a bare word before a sentence is a tag: console.log("auth", "no such user")
+            name = caption[2] or ("" if _SENTENCE.match(text) else caption[1])
+        shown.append(_unless_secret(name, remote, text))
     text = mask_credentials(" ".join(shown)[: 2 * _MAX_LINE])
     return Event(Happening.LOG, f"{event['type']}: {' '.join(text[:_MAX_LINE].split())}")
 

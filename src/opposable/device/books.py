@@ -1,0 +1,65 @@
+"""What all the devices of one host record in."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from opposable.core.errors import OpposableError, UsageError
+from opposable.core.masking import Masker
+from opposable.core.records import Outcome, Request, StepRecord
+from opposable.journal.journal import NO_ID, Journal
+from opposable.network.endpoint import PATH
+from opposable.network.intake import Intake
+
+
+class Books:
+    def __init__(
+        self, journal: Journal, masker: Masker, announce: Callable[[StepRecord], None]
+    ) -> None:
+        self.journal, self.masker, self._announce = journal, masker, announce
+        self.intake = Intake()
+        self._unscrubbed: dict[int, int] = {}  # by run, the id below which steps may hold a secret
+        self._scrubbing = threading.Lock()
+
+    def hide(self, secret: str, run: int) -> None:
+        """A long run's older steps are left to `scrub_older`, or each password would cost more."""
+        if self.masker.learn(secret):
+            alone = Masker()
+            alone.learn(secret)
+            with self._scrubbing:
+                self._unscrubbed[run] = NO_ID
+                with suppress(OpposableError):  # a full disk is told as the step is written
+                    self._scrub_next(run, alone)
+
+    def scrub_older(self) -> None:
+        """A part of each run, to be called again and again."""
+        with self._scrubbing:
+            for run in list(self._unscrubbed):
+                self._scrub_next(run, self.masker)
+
+    def end_run(self, run: int, outcome: Outcome | None, summary: str, tokens: int) -> None:
+        self.journal.end_run(run, outcome, self.masker.text(summary), tokens)
+        while run in self._unscrubbed:
+            self.scrub_older()
+
+    def write(self, record: StepRecord) -> StepRecord:
+        record = self.journal.write(self.masker.within(record))
+        self._announce(record)
+        return record
+
+    def add_requests(self, device: str, requests: list[Request]) -> list[Request]:
+        # A page's own reports are requests too, and the browser sees them.
+        requests = [self.masker.request(one) for one in requests if PATH not in one.url]
+        if requests:
+            with suppress(OpposableError):  # a full disk is told by the next action
+                self.journal.add_requests(device, requests)
+        return requests
+
+    def _scrub_next(self, run: int, masker: Masker) -> None:
+        below = 0
+        with suppress(UsageError):  # the person has deleted it
+            below = self.journal.scrub(run, masker, self._unscrubbed[run])
+        if below:
+            self._unscrubbed[run] = below
+        else:
+            del self._unscrubbed[run]
