@@ -108,6 +108,18 @@ def test_what_a_model_does_not_take_is_left_out(home):
     assert "can't see" in model.prompts[-1].last
 
 
+def test_reasoning_is_turned_off_for_a_model_that_takes_no_tools_with_it(home):
+    refusal = (
+        "Function tools with reasoning_effort are not supported for this model in "
+        "/v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort "
+        "to 'none'."
+    )
+    with scripted(Fail(400, refusal), "Done.") as model:
+        configure(home, model=model.config)
+        pursue("Think")
+    assert [prompt.get("reasoning_effort") for prompt in model.prompts] == [None, "none"]
+
+
 @pytest.mark.parametrize(("vision", "images"), [(True, [1, 2, 3]), (False, [0, 0, 0])])
 def test_a_model_that_sees_gets_screenshots(home, vision, images):
     with scripted(call("look"), call("look", image=True), "Done.") as model:

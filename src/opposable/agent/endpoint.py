@@ -28,6 +28,8 @@ _TOO_LONG = re.compile(
 )
 # Mistral's models, wherever they are served, want the assistant to speak after a tool's result.
 _OUT_OF_TURN = re.compile(r"role 'user' after role 'tool'|roles must alternate", re.I)
+# OpenAI's newer models reason by default, and then take tools only at /v1/responses.
+_NO_REASONING = "set reasoning_effort to 'none'"
 _SHORTEN = "Give it a larger context, or switch tool groups off."
 _BLIND = re.compile(r"image|vision|multi-?modal|content.{0,40}string", re.I)
 _NO_MODEL = "Check base_url (it usually ends in /v1) and model_name in the config."
@@ -154,6 +156,10 @@ class Endpoint:
                 return _Setback("The model wants the roles to alternate.", cure, MOST_TRIES, 0)
             if error.code == "tool_use_failed":  # Groq's answer to a malformed call
                 return _Setback(cause, "Try a stronger model.", 4, 0)
+            if _NO_REASONING in words and "reasoning_effort" not in self._extras:
+                self._extras["reasoning_effort"] = "none"
+                cause = "The model takes tools only with its reasoning off."
+                return _Setback(cause, cure, MOST_TRIES, 0)
             for name in self._extras:
                 if name in words:
                     del self._extras[name]

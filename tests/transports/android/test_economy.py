@@ -1,6 +1,7 @@
 """What a step costs, in dumps and round trips, and the cheap proof that a target is unmoved."""
 
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -36,10 +37,14 @@ def test_a_dump_that_was_stopped_is_not_taken_for_another_tools():
         assert "Sign in" in texts(transport.read())
 
 
-def test_a_dump_left_by_a_pulled_cable_is_waited_for():
+@pytest.mark.parametrize(("opened_for", "failing_for"), [(0, 0.5), (3.1, 0.2)])
+def test_a_dump_left_by_a_pulled_cable_is_waited_for_and_one_that_dies_is_retried(
+    opened_for, failing_for
+):
     with attached(android := practice_phone(path="stock")), opened() as transport:
+        time.sleep(opened_for)
         android.holder = "uiautomator"
-        threading.Timer(0.5, setattr, (android, "holder", "")).start()
+        threading.Timer(failing_for, setattr, (android, "holder", "")).start()
         assert "Sign in" in texts(transport.read())
 
 

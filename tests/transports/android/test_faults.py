@@ -182,3 +182,9 @@ def test_a_toast_from_before_the_tap_is_told_and_meets_no_expect():
         android.phone.toast("Saved")
         answer = client.do("tap", label="Remember me", expect="Saved", timeout=0, check=False)
     assert not answer.ok and "! earlier toast: Saved" in answer
+
+
+def test_a_dump_does_not_undo_the_orientation_that_was_set():
+    with connected(path="stock", change=0.3) as (client, android):
+        client.do("set", value="orientation=landscape")
+        assert android.system_settings == {"accelerometer_rotation": "0", "user_rotation": "1"}

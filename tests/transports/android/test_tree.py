@@ -143,3 +143,9 @@ def test_a_damaged_dump_is_read_or_refused(place, length, junk):
     source = dump(app(BUY, view("EditText", LINE, text="a", drawing_order="2")), STATUS)
     with suppress(Unreadable):
         assert listing(source[:place] + junk + source[place + length :])
+
+
+def test_another_displays_windows_are_left_out():
+    slide = view("Button", LINE, text="Next slide", clickable="true")
+    monitor = view("FrameLayout", (0, 0, 1920, 1080), slide, display_id=2)
+    assert listing(dump(app(BUY), monitor)) == listing(dump(app(BUY)))

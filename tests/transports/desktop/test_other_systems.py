@@ -4,10 +4,11 @@ import pytest
 
 import opposable
 from opposable.core.context import Context
-from opposable.core.errors import Refused
+from opposable.core.errors import Refused, Unsupported
 from opposable.core.tree import Role
 from opposable.transports import primitives as p
 from opposable.transports.desktop.installed import installed
+from opposable.transports.desktop.native.layout import us_key
 from opposable.transports.desktop.transport import DesktopTransport
 from tests.desktop import until
 
@@ -92,3 +93,11 @@ def test_apps_are_found_where_each_system_keeps_them(tmp_path, platform, path, v
     programs = installed({variable: str(tmp_path)}, platform)
     [notes] = [program for program in programs if program.app.name == "My Notes"]
     assert notes.command[-1] == str(tmp_path / path)
+
+
+def test_a_macs_chord_is_pressed_where_its_layout_has_the_key():
+    azerty = "qsdfhgwxcv@bazeryt&é\"'§(-çè)!à$ou^ip ljùkm`;=n,:  <"
+    assert [us_key(key, azerty) for key in "aqzvm,1"] == list("qawv;m1")
+    with pytest.raises(Unsupported):
+        us_key("/", azerty)
+    assert us_key("a", "фывапр") == "a"

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -82,6 +83,8 @@ def test_an_installed_runner_is_started_on_loopback_and_stopped_again(mac, home)
         assert answer.screen.size == (360, 800) == Image.open(io.BytesIO(answer.image)).size
         assert "= on" in client.do("tap", label="Remember me")
         assert runner(mac).environ()["USE_IP"] == "127.0.0.1"
+        with pytest.raises(OSError, match="in use"), socket.socket() as video:
+            video.bind(("127.0.0.1", int(runner(mac).environ()["MJPEG_SERVER_PORT"])))
     end_host(home)
     assert not (mac / "runner.pid").exists()
 

@@ -90,6 +90,9 @@ def _uiautomator(android: Android, arguments: list[str]) -> Result:
     path = next((word for word in arguments[1:] if word[0] != "-"), "/sdcard/window_dump.xml")
     if not android.claim("uiautomator"):
         return _failed("Killed", 137)
+    lock = {"accelerometer_rotation": android.system_settings["accelerometer_rotation"]}
+    if lock["accelerometer_rotation"] == "0":
+        lock["user_rotation"] = str(phone.rotation)
     try:
         android.dumps += 1
         time.sleep(phone.settings.stock_dump)
@@ -102,6 +105,7 @@ def _uiautomator(android: Android, arguments: list[str]) -> Result:
         xml = hierarchy.dump([window], phone.rotation, jar=False).encode()
     finally:
         android.holder = ""
+        android.system_settings |= lock  # as UiAutomationConnection does when it disconnects
     said = f"UI hierchary dumped to: {path}\n".encode()
     if path in ("/dev/tty", "/dev/stdout"):
         return Result(xml + said)

@@ -52,6 +52,11 @@ class XcuiTest(Face):
             "POST /element/*/value": self._set_value,
         }
 
+    def _rotate(self, x: int, y: int, z: int) -> None:
+        super()._rotate(x, y, z)
+        if not self.settings["animationCoolOffTimeout"]:  # it looks before the screen has turned
+            raise Failure("invalid element state", "The current rotation cannot be set")
+
     def wda_routes(self) -> Handlers:
         scripts = self.scripts()
         return self.routes() | {

@@ -29,7 +29,6 @@ _QUIET = 1.0
 # action's animation, before the picture is taken.
 _HEAD_START = 0.4
 _REAL_DUMP = 1.5  # one that is quicker than this has no such second to spare
-_UNKNOWN = "Another tool"
 _RIVALS = {
     "io.appium": "Appium",
     "mobile.maestro": "Maestro",
@@ -42,6 +41,10 @@ _RIVALS = {
 
 class Held(Unreadable):
     """Another tool is the phone's one UiAutomation client."""
+
+
+class _Died(Held):
+    """Or else the dump crashed, as AOSP's does when a view goes while it walks. Both say Killed."""
 
 
 class _Proof(NamedTuple):
@@ -57,7 +60,7 @@ def asleep(size: Size) -> Tree:
 class _Dump:
     """Runs beside the caller. It begins after `delay`, or as soon as it is wanted."""
 
-    def __init__(self, link: Link, sdk: int, delay: float = 0) -> None:
+    def __init__(self, link: Link, command: str, delay: float = 0) -> None:
         self.asked, self.actions = time.monotonic(), link.actions
         self.begins = self.asked + delay
         self.seconds = math.inf
@@ -65,8 +68,7 @@ class _Dump:
 
         def run() -> bytes:
             self._wanted.wait(delay)
-            # /dev/tty leaves no file, which a failed dump could pass off as new.
-            said = link.run(f"uiautomator dump /dev/tty; {windows_command(sdk)}", 25)
+            said = link.run(command, 25)
             self.seconds = time.monotonic() - self.begins
             return said
 
@@ -93,6 +95,9 @@ class Dumper:
         # A dump that a pulled cable cut us off from runs on, and would pass for another tool.
         self._orphans_gone = time.monotonic() + 3
         self.cure = ""  # for what only the fast path can do
+        # A command that locks the orientation again. As a dump ends, Android locks the screen as
+        # it was when the dump began (UiAutomationConnection), which on the launcher is upright.
+        self.relock = ""
 
     def foresee(self) -> None:
         """A dump spends its first second on starting up, and the proof and the tap fit in that."""
@@ -100,19 +105,20 @@ class Dumper:
             self._early = None
         if self._proof and not self._early and self._quickest > _REAL_DUMP:
             delay = max(0, self._prelude - _HEAD_START)
-            self._early = _Dump(self._link, self._sdk, delay)
+            self._early = self._dump(delay)
 
     def read(self) -> Tree:
         early, self._early = self._early, None
-        if early and (tree := self._read_early(early)):
-            return tree
         lead = 0 if self._quickest == math.inf else min(_QUIET, self._quickest * 0.4)
+        retried = False
         while True:
             try:
-                return self._finish(_Dump(self._link, self._sdk), lead)
-            except Held as held:
-                if not held.cause.startswith(_UNKNOWN) or time.monotonic() > self._orphans_gone:
+                tree = self._read_early(early) if early else None
+                return tree or self._finish(self._dump(), lead)
+            except _Died:
+                if retried and time.monotonic() > self._orphans_gone:
                     raise
+            early, retried = None, True
             self._halted.wait(0.3)
 
     def capture(self) -> "Image":
@@ -128,6 +134,11 @@ class Dumper:
             return False
         cursor = field.bounds if field else None
         return then.windows == now.windows and same_around(area, then.image, now.image, cursor)
+
+    def _dump(self, delay: float = 0) -> _Dump:
+        # /dev/tty leaves no file, which a failed dump could pass off as new.
+        commands = ("uiautomator dump /dev/tty", self.relock, windows_command(self._sdk))
+        return _Dump(self._link, "; ".join(filter(None, commands)), delay)
 
     def _ended(self, dump: _Dump, seconds: float = math.inf) -> bool:
         deadline = time.monotonic() + seconds
@@ -188,7 +199,12 @@ class Dumper:
         if b"null root" in said:
             return Unreadable("The phone has no window to read yet.", "Look again in a moment.")
         running = self._link.ask("ps -A -o ARGS")
-        rival = next((name for sign, name in _RIVALS.items() if sign in running), _UNKNOWN)
+        rival = next((name for sign, name in _RIVALS.items() if sign in running), None)
+        if not rival:
+            return _Died(
+                "Android's dump died: the screen kept changing, or another tool holds the UI tree.",
+                "Look again. If that fails too, end the other tool's session.",
+            )
         return Held(
             f"{rival} holds this phone's UI tree: Android lets one tool read it at a time.",
             "End that tool's session. Until then, screenshots and taps by position still work.",

@@ -38,6 +38,7 @@ class Switches:
     def __init__(self, link: Link, sdk: int) -> None:
         self._link, self._sdk = link, sdk
         self._mocking = False
+        self.turn = ""  # the command that last set the orientation
 
     def set(self, name: str, value: str, package: str, context: Context) -> None:
         setters: dict[str, Callable[[], None]] = {
@@ -73,10 +74,8 @@ class Switches:
             raise Unsupported(f"Setting {what} needs Android {release}.", "Use the Settings app.")
 
     def _rotate(self, value: str) -> None:
-        self._link.act(
-            "settings put system accelerometer_rotation 0; "
-            f"settings put system user_rotation {_ROTATIONS[value]}"
-        )
+        self.turn = f"settings put system user_rotation {_ROTATIONS[value]}"
+        self._link.act(f"settings put system accelerometer_rotation 0; {self.turn}")
 
     def _theme(self, value: str) -> None:
         self._needs(29, 10, "the theme")

@@ -41,6 +41,7 @@ OLDEST_SDK = 24
 MAX_TEXT = 100_000
 _PROPERTIES = ("ro.build.version.sdk", "sys.boot_completed", "ro.kernel.qemu", "ro.boot.qemu")
 _GESTURES = (p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch)
+_SYSTEM_SWITCHES = ("com.android.settings", "com.android.systemui")
 _LOCK_SCREEN = "com.android.systemui:id/keyguard_"
 
 
@@ -133,7 +134,8 @@ class AndroidTransport(Transport):
         return self._paths.current.unmoved(area, self._last)
 
     def foresee(self) -> None:
-        if not self._paths.fast:
+        # A dump puts auto-rotate back as it found it, and so must not begin before a tap on that.
+        if not (self._paths.fast or (self._last and self._last.app.id in _SYSTEM_SWITCHES)):
             self._paths.stock.foresee()
 
     def perform(self, primitive: p.Primitive) -> None:
@@ -226,6 +228,7 @@ class AndroidTransport(Transport):
             case p.Set(name, value, app):
                 package = self._package(app) if name == "permission" else ""
                 self._switches.set(name, value, package, self.context)
+                self._paths.stock.relock = self._switches.turn
             case _:
                 raise Unsupported(f"A phone has no {type(primitive).__name__.lower()}.", "Use tap.")
 

@@ -45,6 +45,8 @@ def read_android(source: bytes, size: Size | None = None) -> Tree:
     """
     root = parse_markup(source)
     tops = _tops(root)
+    # The jar also lists a cover screen or a monitor, but touches go to the main display.
+    tops = [top for top in tops if top.get("display-id", "0") == "0"] or tops
     if not tops:
         raise Unreadable(
             "The UI tree holds no window.",

@@ -2,7 +2,8 @@
 
 import re
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -29,17 +30,21 @@ def installed_runner(simulator: Simulator) -> str | None:
     return next((app.id for app in simulator.apps() if re.fullmatch(_RUNNER, app.id)), None)
 
 
-def start_runner(simctl: Simctl, udid: str, bundle: str) -> str:
-    """On loopback: by default it takes orders from the whole network, with no password."""
-    with (
-        socket.create_server(("127.0.0.1", 0)) as one,
-        socket.create_server(("127.0.0.1", 0)) as two,
-    ):
-        port, video = one.getsockname()[1], two.getsockname()[1]
-    settings = {"USE_PORT": port, "MJPEG_SERVER_PORT": video, "USE_IP": "127.0.0.1"}
-    env = {f"SIMCTL_CHILD_{name}": str(value) for name, value in settings.items()}
-    simctl.run("launch", "--terminate-running-process", udid, bundle, seconds=60, env=env)
-    return _url(port)
+@contextmanager
+def started_runner(simctl: Simctl, udid: str, bundle: str) -> Iterator[str]:
+    """On loopback: by default it takes orders from the whole network, with no password.
+
+    Its video of the screen goes to the whole network whatever USE_IP says (FBWebServer.m). So it is
+    given a port that is taken, where it logs the failure and goes on without.
+    """
+    with socket.socket() as taken:
+        taken.bind(("", 0))  # it never listens
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port, video = free.getsockname()[1], taken.getsockname()[1]
+        settings = {"USE_PORT": port, "MJPEG_SERVER_PORT": video, "USE_IP": "127.0.0.1"}
+        env = {f"SIMCTL_CHILD_{name}": str(value) for name, value in settings.items()}
+        simctl.run("launch", "--terminate-running-process", udid, bundle, seconds=60, env=env)
+        yield _url(port)
 
 
 def _url(port: int) -> str:

@@ -13,7 +13,7 @@ from opposable.core.tree import App, Tree
 from opposable.transports import primitives as p
 from opposable.transports.contract import Pace, Topic, Transport
 from opposable.transports.ios.discovery import full_address, list_devices, silence_of
-from opposable.transports.ios.runner import installed_runner, running_url, start_runner
+from opposable.transports.ios.runner import installed_runner, running_url, started_runner
 from opposable.transports.ios.simctl import Simctl
 from opposable.transports.ios.simulator import LONG_SECS, SETTINGS, Simulator
 from opposable.transports.webdriver.driver import PRIMITIVES, as_object
@@ -67,7 +67,8 @@ class IosTransport(Transport):
                 self._connect(running, 0)
             elif installed:
                 self._cleanup.callback(self._simulator.terminate, installed)
-                started = start_runner(self._simctl, self.address, installed)
+                runner = started_runner(self._simctl, self.address, installed)
+                started = self._cleanup.enter_context(runner)
                 self._connect(started, self.context.config.ios.timeout_secs)
             elif url:
                 self._absence = "It does not answer at the config's URL."

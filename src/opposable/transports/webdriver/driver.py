@@ -165,13 +165,16 @@ class Driver(ABC):
             case p.Press():
                 self._press(primitive)
             case p.Set("orientation", value):
-                self.wire.act("~/rotation", {"x": 0, "y": 0, "z": _DEGREES[value]})
+                self._rotate(value)
             case p.Launch(name) | p.Stop(name) | p.Reset(name) | p.Set("permission", _, name):
                 check_app(app := self._subject(name), deny)
                 self.seen.setdefault(app.id, app)
                 self._manage(primitive, app)
             case _:
                 self._manage(primitive, App())
+
+    def _rotate(self, orientation: str) -> None:
+        self.wire.act("~/rotation", {"x": 0, "y": 0, "z": _DEGREES[orientation]})
 
     def _touch(self, gesture: Gesture) -> None:
         self.wire.act("~/actions", *actions_for(gesture))

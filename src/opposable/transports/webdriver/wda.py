@@ -103,6 +103,14 @@ class Wda(Driver):
             arguments = {"name": arguments["style"]}
         return self.wire.act(_ROUTES[name], arguments, extra)
 
+    def _rotate(self, orientation: str) -> None:
+        """It checks once, after the cool-off, and fails if the screen is still turning."""
+        self.wire.probe("~/appium/settings", {"settings": {"animationCoolOffTimeout": 2}})
+        try:
+            super()._rotate(orientation)
+        finally:
+            self.prepare()
+
     def _source(self) -> Any:
         return self.wire.ask(f"~/source?format=xml&excluded_attributes={SLOW_ATTRIBUTES}")
 

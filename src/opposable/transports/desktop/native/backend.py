@@ -27,6 +27,7 @@ from opposable.transports.desktop.backend import (
 )
 from opposable.transports.desktop.gestures import Gestures
 from opposable.transports.desktop.native.elevation import out_of_reach
+from opposable.transports.desktop.native.layout import current_layout, us_key
 from opposable.transports.desktop.native.tree import Converter, box_of
 
 if TYPE_CHECKING:
@@ -209,8 +210,10 @@ class Native(Gestures):
         self._check_focus()
         if len(key) == 1 and not modifiers:
             self._input.type_text(key)
-        else:
-            self._input.chord(_KEYS.get(key, key), [_KEYS[name] for name in modifiers])
+            return
+        if len(key) == 1 and sys.platform == "darwin":
+            key = us_key(key, current_layout(command="meta" in modifiers))
+        self._input.chord(_KEYS.get(key, key), [_KEYS[name] for name in modifiers])
 
     def paste(self, text: str) -> None:
         restore, before = _saved_clipboard(), self._contents()
