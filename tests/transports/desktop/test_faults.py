@@ -166,3 +166,13 @@ def test_a_killed_host_leaves_no_key_down_and_the_clipboard_whole(
     assert clipboard.paste() == "mine"
     clipboard.copy("next")
     until(lambda: all(map(gone, children)))
+
+
+def test_an_app_that_was_restarted_unseen_is_still_watched(desktop, start_form, transport):
+    """Its new window has the old one's id."""
+    for _ in range(3):
+        form = start_form()
+        until(lambda: transport.read().app.title == "Form" and not transport.wait(0.2))
+        desktop.run("xdotool", "key", "a")
+        assert transport.wait(5)
+        desktop.end(form.process)

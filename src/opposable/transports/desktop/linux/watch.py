@@ -78,7 +78,8 @@ class Watch:
         for id in self._damages.keys() - set(ids):
             self._display.damage_destroy(self._damages.pop(id))
         for id in set(ids) - self._damages.keys() if self._tracks_damage else ():
-            self._x.window(id).change_attributes(event_mask=X.PropertyChangeMask)
+            mask = X.PropertyChangeMask | X.StructureNotifyMask
+            self._x.window(id).change_attributes(event_mask=mask)
             self._damages[id] = self._x.window(id).damage_create(damage.DamageReportDeltaRectangles)
         self._display.flush()
 
@@ -104,6 +105,9 @@ class Watch:
                     self._ponged = self._pings
             elif event.type == X.PropertyNotify:
                 self.changed |= event.atom in self._watched
+            elif event.type == X.DestroyNotify:  # a restarted app gets the same ids again
+                if self._damages.pop(event.window.id, None):
+                    self.changed, self._redrawn = True, None
             elif event.type in _RESTACKED:
                 self.changed, self._redrawn = True, None
             elif event.type >= X.LASTEvent:  # damage is the one extension that we listen to
