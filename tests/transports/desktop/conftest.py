@@ -19,8 +19,13 @@ class Form:
 
     def last(self, what):
         """The app's own word on what last happened to a control."""
-        lines = self._log.read_text().splitlines() if self._log.exists() else []
-        return dict(map(json.loads, lines)).get(what)
+        return dict(self._happenings()).get(what)
+
+    def count(self, what):
+        return sum(name == what for name, _ in self._happenings())
+
+    def _happenings(self):
+        return map(json.loads, self._log.read_text().splitlines() if self._log.exists() else [])
 
 
 class Clipboard:

@@ -176,3 +176,11 @@ def test_an_app_that_was_restarted_unseen_is_still_watched(desktop, start_form, 
         desktop.run("xdotool", "key", "a")
         assert transport.wait(5)
         desktop.end(form.process)
+
+
+def test_the_window_manager_loses_no_click_of_a_double_tap(transport, form):
+    agree = until(lambda: next((n for n in transport.read().walk() if n.text == "Agree"), None))
+    for n in range(150):
+        x, y = agree.bounds.centre
+        transport.perform(p.Tap(Point(x + n % 5 * 20, y), None, 2))
+    until(lambda: form.count("agree") == 300)

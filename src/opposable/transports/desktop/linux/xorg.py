@@ -149,7 +149,11 @@ class Xorg(Gestures):
 
     def click(self, point: Point, right: bool = False, count: int = 1) -> None:
         self.move(point)
-        self._press(self._input.physical(3 if right else 1), count)
+        button = self._input.physical(3 if right else 1)
+        for done in range(count):
+            if done:  # a click can be lost if it comes while the last is still being passed on
+                self._watch.await_manager(PATIENCE)
+            self._press(button, 1)
 
     def button(self, down: bool) -> None:
         self._input.button(self._input.physical(1), down)
