@@ -37,6 +37,7 @@ class Fail:
     message: str = "Something went wrong."
     headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
     code: str | None = None
+    more: dict = field(default_factory=dict)
 
 
 def call(name, because="", /, **arguments):
@@ -141,7 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
         known = self.path == "/v1/chat/completions"
         reply = self.server.reply_to(prompt) if known else Fail(404, "Not found")
         if isinstance(reply, Fail):
-            error = {"error": {"message": reply.message, "code": reply.code}}
+            error = {"error": {"message": reply.message, "code": reply.code, **reply.more}}
             if reply.status == 200:  # an error that comes once the stream has begun
                 self._head(200, "text/event-stream", {"Transfer-Encoding": "chunked"})
                 self._event(error)

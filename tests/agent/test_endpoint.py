@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from opposable.agent.schemas import acceptable
 from opposable.core.errors import OpposableError
 from tests.agent.driving import last_run, pursue
 from tests.doors import configure
@@ -89,6 +90,37 @@ def test_a_refused_key_is_neither_retried_nor_shown(home):
             pursue("Think")
     assert KEY not in str(raised.value)
     assert len(model.prompts) == 1
+
+
+def test_reasoning_goes_back_as_deepseek_and_openrouter_want_it(home):
+    def detail(kind, **more):
+        return {"type": f"reasoning.{kind}", "index": 0, **more}
+
+    pieces = (detail("text", text="Let"), detail("text", text=" me"), detail("text", signature="S"))
+    sealed = detail("encrypted", data="D")
+    deltas = [{"reasoning_content": "", "reasoning_details": [one]} for one in (*pieces, sealed)]
+    refusal = Fail(400, "Provider returned error", more={"metadata": {"raw": "No such\n region"}})
+    with scripted(Say(deltas=tuple(deltas)), refusal) as model:
+        configure(home, model=model.config)
+        with pytest.raises(OpposableError, match="No such region"):
+            pursue("Think")
+    [turn] = [one for one in model.prompts[1]["messages"] if one["role"] == "assistant"]
+    assert turn["reasoning_content"] == ""
+    assert turn["reasoning_details"] == [detail("text", text="Let me", signature="S"), sealed]
+
+
+def test_an_outside_tools_schema_is_loosened_to_what_openai_takes():
+    by_id = {"properties": {"by": {"const": "id"}, "ids": {"type": ["array", "null"]}}}
+    by_name = {"properties": {"by": {"const": "name"}}}
+    schema = {"type": "object", "$defs": {"N": by_name}, "oneOf": [by_id, {"$ref": "#/$defs/N"}, 1]}
+    assert acceptable(schema) == {
+        "type": "object",
+        "$defs": {"N": by_name},
+        "properties": {
+            "by": {"anyOf": [{"const": "id"}, {"const": "name"}]},
+            "ids": {"type": ["array", "null"], "items": {}},
+        },
+    }
 
 
 def test_what_a_model_does_not_take_is_left_out(home):

@@ -141,9 +141,12 @@ class Endpoint:
 
     def _judge(self, error: openai.APIStatusError, messages: list[Message]) -> Exception:
         status, body = error.status_code, error.body
-        words = self._masker.text(
-            str(body.get("message", body) if isinstance(body, dict) else body)
-        )
+        match body:
+            case {"message": said, "metadata": {"raw": reason}}:  # OpenRouter's, and its provider's
+                body = f"{said}: {' '.join(str(reason).split())}"
+            case {"message": said}:
+                body = said
+        words = self._masker.text(str(body))
         cause = f"The model answered {status}: {headline(words, 300)}"
         cure = _CURES.get(status, "Check the model's settings in the config.")
         passing = status in (408, 409, 429) and error.code != "insufficient_quota"

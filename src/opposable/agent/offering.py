@@ -10,6 +10,7 @@ import msgspec
 
 from opposable.agent.endings import GaveUp
 from opposable.agent.reply import Reply, Wish
+from opposable.agent.schemas import acceptable
 from opposable.core.errors import UsageError
 from opposable.tools.arguments import TEXT, object_schema, read_arguments
 from opposable.tools.tool import Call, Result, Tool
@@ -38,7 +39,7 @@ def offer(tools: Sequence[Tool]) -> msgspec.Raw:
 
 
 def _function(tool: Tool) -> dict[str, Any]:
-    schema = {key: value for key, value in tool.schema.items() if key != "$schema"}
+    schema = acceptable(tool.schema)
     if tool.group in OURS and not tool.read_only:  # many models write no text beside a call
         schema["properties"] = {"reason": TEXT, **schema["properties"]}
     function = {"name": tool.name, "description": tool.description, "parameters": schema}
@@ -47,10 +48,12 @@ def _function(tool: Tool) -> dict[str, Any]:
 
 def turn_of(reply: Reply) -> dict[str, Any]:
     message: dict[str, Any] = {"role": "assistant", "content": reply.said}
-    if not reply.wishes:
-        return message | {"content": reply.said or "(nothing)"}
     if reply.returns_thinking:
         message["reasoning_content"] = reply.thinking
+    if reply.details:
+        message["reasoning_details"] = reply.details
+    if not reply.wishes:
+        return message | {"content": reply.said or "(nothing)"}
     return message | {"content": reply.said or None, "tool_calls": list(map(_call, reply.wishes))}
 
 

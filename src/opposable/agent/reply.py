@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+_STREAMED = {"reasoning.text": "text", "reasoning.summary": "summary"}
+
 
 class _Function(Struct):
     name: str | None = None
@@ -26,6 +28,7 @@ class _Delta(Struct):
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
+    reasoning_details: list[dict[str, Any]] | None = None
     tool_calls: list[_Piece] | None = None
 
 
@@ -66,7 +69,8 @@ class Reply:
     text: str = ""
     wishes: list[Wish] = field(default_factory=list)
     thinking: str = ""
-    returns_thinking: bool = False  # DeepSeek and Kimi refuse a tool turn without it
+    returns_thinking: bool = False  # DeepSeek and Kimi refuse a turn without it, even if empty
+    details: list[dict[str, Any]] = field(default_factory=list)  # OpenRouter's, to be sent back
     finish: str = ""
     tokens: int = 0
     length: int = 0
@@ -87,7 +91,8 @@ class Reply:
         text, thinking = (one.encode(errors="replace").decode() for one in (text, thinking))
         self.text += text
         self.thinking += thinking
-        self.returns_thinking |= bool(delta.reasoning_content)
+        self.returns_thinking |= delta.reasoning_content is not None
+        self.length += sum(map(self._add_detail, delta.reasoning_details or ()))
         self.length += len(text) + len(thinking) + sum(map(self._add_piece, delta.tool_calls or ()))
         return text
 
@@ -95,6 +100,18 @@ class Reply:
     def said(self) -> str:
         """Some local servers leave the thinking in the text."""
         return self.text.rpartition("</think>")[2].strip()
+
+    def _add_detail(self, piece: dict[str, Any]) -> int:
+        """A text comes in pieces, its signature last, and is only accepted back whole."""
+        piece = json.loads(json.dumps(piece, ensure_ascii=False).encode(errors="replace"))
+        key = _STREAMED.get(str(piece.get("type")), "")
+        part, last = str(piece.get(key) or ""), self.details[-1] if self.details else {}
+        if key and all(last.get(name) == piece.get(name) for name in ("type", "index")):
+            whole = f"{last.get(key) or ''}{part}"
+            last |= {name: value for name, value in piece.items() if value} | {key: whole}
+            return len(part)
+        self.details.append(piece)
+        return len(str(piece))
 
     def _add_piece(self, piece: _Piece) -> int:
         known, wish = self._open.get(piece.index, (None, None))

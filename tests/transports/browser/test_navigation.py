@@ -124,3 +124,29 @@ def test_settings(own, site):
         *({"action": "press", "value": key} for key in ("ctrl+a", "ctrl+c")),
     )
     assert "copied 你好!" in own.query("clipboard").text
+
+
+def test_airplane_mode_holds_for_frames_and_workers(own, site):
+    script = {"kind": "text/javascript"}
+    ask = "fetch('/ping').then(() => 'online', () => 'offline')"
+    site.route("/ping", "pong")
+    site.route("/worker.js", f"onmessage = () => {ask}.then(postMessage)", **script)
+    site.route(
+        "/service.js",
+        "onactivate = () => clients.claim(); onfetch = e => e.respondWith(fetch(e.request))",
+        **script,
+    )
+    site.route("/frame", f'<button onclick="{ask}.then(s => innerText = `Frame ${{s}}`)">Frame')
+    page = f"""<button id=a onclick="{ask}.then(s => innerText = `Page ${{s}}`)">Page</button>
+        <button id=b onclick="worker.postMessage(1)">Worker</button>
+        <iframe src={site.other}/frame></iframe><script>const worker = new Worker('/worker.js');
+        worker.onmessage = e => b.innerText = `Worker ${{e.data}}`;
+        navigator.serviceWorker.oncontrollerchange = () => b.after('Served');
+        navigator.serviceWorker.register('/service.js')</script>"""
+    own.do("open", value=site.page(page), expect="Served")
+    said = ""
+    for mode, state in (("on", "offline"), ("off", "online")):
+        own.do("set", value=f"airplane={mode}")
+        for part in ("Page", "Worker", "Frame"):
+            own.do("tap", label=f"{part} {said}".strip(), expect=f"{part} {state}")
+        said = state

@@ -136,17 +136,27 @@ def test_the_console_and_exceptions(browser, show):
     assert "at HTMLButtonElement.onclick" in browser.query("crashes").text
 
 
+def test_the_browsers_own_complaints_are_logged(browser, show, site):
+    site.route("/data", "{}")
+    show(f"""<button onclick="fetch('{site.other}/data?token=Hush88')">Go</button>""")
+    browser.do("tap", label="Go")
+    logs = browser.query("logs").text
+    assert "CORS" in logs and "Hush88" not in logs
+
+
 def test_credentials_in_the_console_are_masked_by_name(browser, show):
     show(
         """<button onclick="const s = 'Hush' + 77;
         console.log({user: 'ada', password: s, pin: 90417,
         token: undefined}); console.log('New token:', s); console.log(JSON.stringify({secret: s}));
         console.log('token', s); console.log('auth', 'failed: no such user');
+        console.log('password', 'one two ' + s); console.log('%cpin %s of %d', 'color:red', s, 3);
         throw {apiKey: s}">Go</button>"""
     )
     told = browser.do("tap", label="Go").text + browser.query("crashes").text
     logs = browser.query("logs").text
     assert "{user: ada, password: •••, pin: •••, token: undefined}" in logs
     assert "Hush77" not in told + logs and "auth failed: no such user" in logs
+    assert "log: pin ••• of 3" in logs
     journal = [path.read_bytes() for path in browser.folder.rglob("journal*") if path.is_file()]
     assert journal and not any(b"Hush77" in content for content in journal)

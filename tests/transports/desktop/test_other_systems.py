@@ -13,10 +13,25 @@ from opposable.transports.desktop.transport import DesktopTransport
 from tests.desktop import until
 
 
-def test_under_wayland_accessibility_alone_does_what_it_can(form, monkeypatch):
+def claim_wayland(monkeypatch):
     monkeypatch.delenv("DISPLAY")
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+
+
+def test_under_wayland_qt_gets_exactly_the_text(desktop, monkeypatch):
+    desktop.start("speedcrunch")
+    desktop.await_window("SpeedCrunch")
+    claim_wayland(monkeypatch)
+    with opposable.connect("desktop") as computer:
+        until(lambda: "[focused]" in computer.look())
+        computer.do("type", value="é你😀")
+        computer.do("type", value="z")
+        assert "é你😀z" in [one.value for one in computer.look().screen.elements]
+
+
+def test_under_wayland_accessibility_alone_does_what_it_can(form, monkeypatch):
+    claim_wayland(monkeypatch)
     with opposable.connect("desktop") as computer:
         assert "Wayland" in computer.look().text
         computer.do("type", label="Name", value="2027 你好")

@@ -135,6 +135,8 @@ def test_apps_links_and_settings_go_through_simctl_as_plain_words(mac):
         ]
         client.do("open", value=link)
         assert client.query("clipboard").text == "héllo $(id)"
+        client.do("set", value=f"clipboard={'你' * 30_000}")
+        assert (mac / "clipboard").read_text() == "你" * 30_000
         assert client.query("logs").text.strip('"').startswith("2027-01-01 10:00:00.000 Df Shop")
         assert "own alert" in client.do("set", value="permission=camera:allow", check=False)
         assert "not a link" in client.do("open", value="--help", check=False)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 RUNNER = "com.facebook.WebDriverAgentRunner.xctrunner"
@@ -65,6 +66,7 @@ def main(folder, tool, verb, udid, *words):
     elif verb == "io":
         shutil.copy(folder / "screen.png", words[1])
     elif verb == "pbcopy":
+        time.sleep(0.2)  # the real one is slow to start
         (folder / "clipboard").write_bytes(sys.stdin.buffer.read())
     elif verb == "pbpaste":
         sys.stdout.buffer.write((folder / "clipboard").read_bytes())

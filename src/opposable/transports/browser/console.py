@@ -1,6 +1,7 @@
 """What pages print and throw, as lines for people and models."""
 
 import re
+from collections import deque
 
 from opposable.core.credentials import MASK, is_sensitive, mask_credentials
 from opposable.core.records import Event, Happening
@@ -8,21 +9,32 @@ from opposable.screen.lines import quote
 from opposable.transports.browser.cdp import Json
 
 _MAX_LINE = 2000
-_CAPTION = re.compile(r"^([\w.-]{1,64})$|([\w.-]{1,64}) ?[:=] ?$")  # console.log("token:", token)
+_SPECIFIER = re.compile(r"(%[sdifoOc%])")
+_CAPTION = re.compile(r"([\w.-]{1,64}) ?([:=]?) ?$")  # console.log("token:", token)
+_TAGS = ("auth", "authentication", "session", "cookie", "cookies", "token")
 _SENTENCE = re.compile(r"([^\W\d]+[:,]? ){2}\w")
 _PLAIN = ("string", "number", "bigint")  # `token: undefined` is what one is debugging
 
 
 def printed(event: Json) -> Event:
-    shown: list[str] = []
-    for remote in event["args"]:
-        caption = _CAPTION.search(shown[-1][-70:]) if shown else None
-        text, name = _show(remote), ""
-        if caption:  # a bare word before a sentence is a tag: console.log("auth", "no such user")
-            name = caption[2] or ("" if _SENTENCE.match(text) else caption[1])
-        shown.append(_unless_secret(name, remote, text))
-    text = mask_credentials(" ".join(shown)[: 2 * _MAX_LINE])
-    return Event(Happening.LOG, f"{event['type']}: {' '.join(text[:_MAX_LINE].split())}")
+    arguments, line = deque(event["args"]), ""
+    if len(arguments) > 1 and arguments[0].get("type") == "string":  # DevTools leaves it unfilled
+        for part in _SPECIFIER.split(_show(arguments.popleft())[: 2 * _MAX_LINE]):
+            if arguments and _SPECIFIER.fullmatch(part) and part != "%%":
+                value = arguments.popleft()
+                line += "" if part == "%c" else _after(line, value)
+            else:
+                line += "%" if part == "%%" else part
+    for value in arguments:
+        line = f"{line} {_after(line, value)}"[: 2 * _MAX_LINE]
+    return _line(event["type"], line)
+
+
+def logged(event: Json) -> Event | None:
+    """The browser's own complaints, as of CORS and CSP. Failed requests are told elsewhere."""
+    entry = event["entry"]
+    wanted = entry["level"] in ("error", "warning") and entry["source"] != "network"
+    return _line(entry["level"], entry["text"]) if wanted else None
 
 
 def thrown(event: Json) -> Event:
@@ -32,6 +44,20 @@ def thrown(event: Json) -> Event:
     trace = mask_credentials(trace)
     first = trace.partition("\n")[0].removeprefix("Uncaught ")[:150]
     return Event(Happening.REMARK, f"the page threw {quote(first)}", trace)
+
+
+def _line(level: str, text: str) -> Event:
+    text = mask_credentials(text[: 2 * _MAX_LINE])
+    return Event(Happening.LOG, f"{level}: {' '.join(text[:_MAX_LINE].split())}")
+
+
+def _after(line: str, remote: Json) -> str:
+    """A value, masked if the line so far names it as a secret."""
+    text, caption = _show(remote), _CAPTION.search(line[-70:])
+    name = caption[1] if caption else ""
+    # A bare word before a sentence may be a tag: console.log("auth", "no such user")
+    tag = caption and not caption[2] and name.lower() in _TAGS and _SENTENCE.match(text)
+    return text if tag else _unless_secret(name, remote, text)
 
 
 def _unless_secret(name: str, remote: Json, text: str) -> str:

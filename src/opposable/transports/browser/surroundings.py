@@ -8,7 +8,7 @@ from opposable.core.geometry import Size
 from opposable.transports.browser import keyboard
 from opposable.transports.browser.cdp import Rejected
 from opposable.transports.browser.tab import Tab
-from opposable.transports.browser.tabs import Tabs
+from opposable.transports.browser.tabs import NETWORK, Tabs
 from opposable.transports.browser.urls import checked_url, is_url, origin
 from opposable.transports.primitives import Set
 
@@ -56,12 +56,11 @@ def change(tabs: Tabs, setting: Set, size: Size) -> None:
                 "Browser.setPermission", permission={"name": "geolocation"}, setting="granted"
             )
         case "airplane":
-            method = "Network.emulateNetworkConditions"
             offline = value == "on" or (
-                value == "toggle" and not tabs.emulated.get(method, {}).get("offline")
+                value == "toggle" and not tabs.emulated.get(NETWORK, {}).get("offline")
             )
             tabs.emulate(
-                method, offline=offline, latency=0, downloadThroughput=-1, uploadThroughput=-1
+                NETWORK, offline=offline, latency=0, downloadThroughput=-1, uploadThroughput=-1
             )
         case "permission":
             _permit(tabs, setting)

@@ -93,6 +93,7 @@ class Tab:
         add = "Page.addScriptToEvaluateOnNewDocument"
         post("Page.enable", session)
         post("Runtime.enable", session)
+        post("Log.enable", session)
         post("Runtime.addBinding", session, name=world, executionContextName=world)
         post(add, session, source=page_scripts.reader(), worldName=world, runImmediately=True)
         post(add, session, source=page_scripts.timers(), runImmediately=True)

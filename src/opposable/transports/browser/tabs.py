@@ -15,6 +15,8 @@ from opposable.transports.browser.links import Link
 from opposable.transports.browser.tab import HUNG, Tab
 from opposable.transports.browser.urls import BLANK, origin
 
+NETWORK = "Network.emulateNetworkConditions"
+
 
 class Tabs:
     """In the person's own browser (no `downloads` folder), only tabs that we use are touched."""
@@ -31,6 +33,7 @@ class Tabs:
         self.emulated: dict[str, Json] = {}  # DevTools calls that every tab gets
         self._pages: dict[str, Json] = {}  # the one in front is last
         self._tabs: dict[str, Tab] = {}
+        self._parts: dict[str, str] = {}  # by session, the kind of each frame and worker
         self._opened = ""  # by the page in front, and not yet followed
         self._opening_until = 0.0
         self._handlers: dict[str, Callable[[Json], None]] = {
@@ -38,6 +41,7 @@ class Tabs:
             "Target.targetInfoChanged": self._renamed,
             "Target.targetDestroyed": self._destroyed,
             "Runtime.consoleAPICalled": self._printed,
+            "Log.entryAdded": self._logged,
             "Runtime.exceptionThrown": self._thrown,
             "Page.windowOpen": self._opening,
             "Browser.downloadWillBegin": self.downloads.began,
@@ -145,6 +149,8 @@ class Tabs:
             self.emulated[method] = params
             for tab in self._tabs.values():
                 self.cdp.post(method, tab.session, **params)
+            for session in self._parts if method == NETWORK else ():
+                self._share_network(session)
 
     def report(self, happening: Event | Request) -> None:
         self._happened.append(happening)
@@ -158,8 +164,20 @@ class Tabs:
             self._chatter.clear()
         return happened
 
+    def _share_network(self, session: str) -> None:
+        """Workers, and frames in other processes, would stay online when their page is not."""
+        if self._parts[session] != "iframe":
+            self.cdp.post("Network.enable", session)
+        self.cdp.post(NETWORK, session, **self.emulated[NETWORK])
+
+    def _logged(self, event: Json) -> None:
+        if line := console.logged(event):
+            self._keep(line)
+
     def _printed(self, event: Json) -> None:
-        line = console.printed(event)
+        self._keep(console.printed(event))
+
+    def _keep(self, line: Event) -> None:
         self.logs.append(line.text)
         self._chatter.append(line)
 
@@ -188,14 +206,19 @@ class Tabs:
             tab.prepare(session)
             for method, params in self.emulated.items():
                 self.cdp.post(method, session, **params)
-        elif info["type"] == "iframe":
-            parent.prepare(session)
+        else:
+            self._parts[session] = info["type"]
+            if info["type"] == "iframe":
+                parent.prepare(session)
+            if NETWORK in self.emulated:
+                self._share_network(session)
         last = self.cdp.post("Runtime.runIfWaitingForDebugger", session)
         if not parent:
             tab.setup = last
 
     def _detached(self, session: str) -> None:
         self.cdp.abandon(session)
+        self._parts.pop(session, None)
         for tab in list(self._tabs.values()):
             if session in tab.sessions:
                 tab.release(session)

@@ -2,8 +2,10 @@
 
 import shutil
 import subprocess
+import tempfile
 import threading
 import time
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
@@ -52,7 +54,7 @@ class Simctl:
         self,
         *words: str,
         seconds: float = SECONDS,
-        given: bytes | None = None,
+        given: bytes = b"",
         env: dict[str, str] | None = None,
     ) -> bytes:
         xcrun = shutil.which("xcrun", path=self._env.get("PATH"))
@@ -62,19 +64,23 @@ class Simctl:
                 "For a real iPhone, put WebDriverAgent's URL under ios.wda in the config.",
             )
         try:
-            process = subprocess.Popen(
-                [xcrun, "simctl", *words],
-                stdin=subprocess.DEVNULL if given is None else subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                # pbcopy and pbpaste take their encoding from the locale.
-                env=self._env | {"LC_ALL": "en_US.UTF-8"} | (env or {}),
-            )
+            # A file, since `communicate` writes no more to a pipe once it has timed out.
+            with tempfile.TemporaryFile() as stdin:
+                stdin.write(given)
+                stdin.seek(0)
+                process = subprocess.Popen(
+                    [xcrun, "simctl", *words],
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    # pbcopy and pbpaste take their encoding from the locale.
+                    env=self._env | {"LC_ALL": "en_US.UTF-8"} | (env or {}),
+                )
         except (OSError, ValueError) as error:
             raise OpposableError(f"simctl {words[0]} can't be run: {error}.") from None
         with process:
             try:
-                output, complaint = self._finish(process, words[0], given, seconds)
+                output, complaint = self._finish(process, words[0], seconds)
             finally:
                 process.kill()
         if process.returncode:
@@ -85,14 +91,12 @@ class Simctl:
         return output
 
     def _finish(
-        self, process: "subprocess.Popen[bytes]", verb: str, given: bytes | None, seconds: float
+        self, process: "subprocess.Popen[bytes]", verb: str, seconds: float
     ) -> tuple[bytes, bytes]:
         deadline = time.monotonic() + seconds
         while not self._halted.is_set():
-            try:
-                return process.communicate(given, timeout=0.1)
-            except subprocess.TimeoutExpired:
-                given = None
+            with suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=0.1)
             if time.monotonic() > deadline:
                 raise OutcomeUnknown(
                     f"simctl {verb} did not finish in {seconds:g} s.", "Restart the simulator."

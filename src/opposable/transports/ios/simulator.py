@@ -49,7 +49,7 @@ class Simulator:
         self._since = time.time()
         self._told: set[Path] = set()
 
-    def run(self, verb: str, *words: str, seconds: float = 30, given: bytes | None = None) -> str:
+    def run(self, verb: str, *words: str, seconds: float = 30, given: bytes = b"") -> str:
         output = self._simctl.run(verb, self.udid, *words, seconds=seconds, given=given)
         return output.decode(errors="replace")
 

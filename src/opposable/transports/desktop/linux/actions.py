@@ -45,13 +45,14 @@ async def description(item: Accessible) -> str:
     return await item.get("Accessible", "Description") or ""
 
 
-async def write(item: Accessible, text: str, replace: bool) -> None:
+async def write(item: Accessible, text: str, replace: bool, qt: bool) -> None:
     if replace:
         done = await item.call("EditableText", "SetTextContents", "s", text)
     else:
         caret = await item.get("Text", "CaretOffset") or 0
-        # GTK counts this length in bytes. Qt counts characters, and ignores a surplus.
-        done = await item.call("EditableText", "InsertText", "isi", caret, text, len(text.encode()))
+        # GTK counts in bytes. Qt counts in UTF-16, and would pad the text to a greater length.
+        length = len(text.encode("utf-16-le")) // 2 if qt else len(text.encode())
+        done = await item.call("EditableText", "InsertText", "isi", caret, text, length)
     if not done:
         raise Refused("That element takes no text.", "Name a field as the target.")
 

@@ -35,7 +35,7 @@ class Wayland(Backend):
         self._accessibility = Accessibility()
         self._roots: list[Accessible] = []
         self._searched: list[Accessible] = []
-        self._unit = 1
+        self._qt = False
         if not self._accessibility.connect():
             raise Disconnected(
                 "There is no accessibility bus, and Wayland offers no other way in.",
@@ -58,7 +58,7 @@ class Wayland(Backend):
             w for w in self._accessibility.windows(app) if w.kind is Kind.WINDOW and not w.name
         ]
         self._roots = [item, *popups]
-        self._unit = 30 if app.toolkit == "qt" else 1  # Qt's lists scroll by the row
+        self._qt = app.toolkit == "qt"
         self._searched = self._roots if everything else self._searched
         whole = self._accessibility.fill(app, self._roots, everything, {})
         box = item.box
@@ -86,11 +86,12 @@ class Wayland(Backend):
             case p.Tap(count=1):
                 action: Coroutine[Any, Any, object] = actions.press(trail)
             case p.Type(text, point):
-                action = actions.write(trail[0], text, replace=point is not None)
+                action = actions.write(trail[0], text, replace=point is not None, qt=self._qt)
             case p.Select(_, option):
                 action = actions.choose(trail[0], option)
             case p.Scroll(start, end):
-                action = actions.scroll(trail, start.x - end.x, start.y - end.y, self._unit)
+                unit = 30 if self._qt else 1  # Qt's lists scroll by the row
+                action = actions.scroll(trail, start.x - end.x, start.y - end.y, unit)
             case p.Reveal():
                 action = actions.reveal(trail)
             case _:
