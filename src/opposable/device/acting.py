@@ -18,7 +18,12 @@ from opposable.transports import primitives as p
 
 EXPECT_SECS = 5.0
 WAIT_SECS = 10.0
+_DELAYS = 2  # an app that is always slow to answer must still get its input
 DRAW_SECS = 0.15  # from a request's answer to the screen that shows it
+
+
+class Delayed(Exception):
+    """Nothing has been sent, and the screen may have changed since the step aimed."""
 
 
 class Acting:
@@ -29,6 +34,7 @@ class Acting:
     ) -> None:
         self.sight, self.settler, self.caller, self.notes = sight, settler, caller, notes
         self.transport, self.inbox = sight.transport, inbox
+        self._delays = 0
 
     def aiming(self, known: Screen | None) -> Aiming:
         return Aiming(self.sight, self.settler, self.caller, known)
@@ -45,6 +51,9 @@ class Acting:
                 "Reach the goal another way." if self.transport.primitives else "It is read-only.",
             )
         self.caller.check()
+        if not self.notes.sent and self._delays < _DELAYS and self.transport.hesitate(primitive):
+            self._delays += 1
+            raise Delayed
         self.notes.sending(primitive)
         self._tell_flashes(trusted=self.notes.sent)
         self.sight.touch()

@@ -31,6 +31,7 @@ from opposable.transports.keys import parse_chord
 from opposable.transports.primitives import Reveal
 
 PICTURE = "image:"
+_GROUNDS = (Role.WINDOW, Role.DIALOG, Role.MENU, Role.CANVAS)
 _TICK = 1.3  # long enough to see a countdown move once more
 _SELECTOR_TIMEOUT = 5.0
 
@@ -50,6 +51,12 @@ def _edits(chord: str) -> bool:
     """Whether a key changes or sends off the focused field's text."""
     key = parse_chord(chord).key
     return len(key) == 1 or key in ("enter", "space", "backspace", "delete")
+
+
+def _ground(screen: Screen, point: Point) -> list[tuple[Role, str, Rect]]:
+    """What a point is drawn on. Where there are only pixels, nothing else tells that it moved."""
+    under = (one for one in screen.tree.walk() if one.role in _GROUNDS and one.bounds.holds(point))
+    return [(one.role, one.handle, one.bounds) for one in under]
 
 
 class Aiming:
@@ -159,6 +166,8 @@ class Aiming:
             if not (element and stayed) or replaced(known, was, screen, element):
                 cause = f"{describe(was)} is no longer at {list(at)} as you saw it."
                 raise Refused(cause, "Pick from the screen below.")
+        elif known and _ground(known, point) != _ground(screen, point):
+            raise Refused(f"The window at {list(at)} has changed.", "Look again for coordinates.")
         return Aim(point, element, direct=False)
 
     def _find(self, target: Target, prefer: frozenset[Role], timeout: float | None) -> Element:

@@ -7,7 +7,7 @@ from opposable.core.records import Happening
 from opposable.core.steps import Action, Step
 from opposable.core.tree import Role
 from opposable.device import verbs
-from opposable.device.acting import Acting
+from opposable.device.acting import Acting, Delayed
 from opposable.device.aiming import Aim
 from opposable.device.gestures import Plan
 from opposable.device.guard import guard
@@ -15,6 +15,7 @@ from opposable.device.sliding import slide
 from opposable.device.writing import type_text
 from opposable.safety.deny import check_app
 from opposable.screen.element import Screen
+from opposable.screen.listing import describe
 from opposable.screen.parts import FIELDS
 
 _VERBS: dict[Action, Callable[[Acting, Plan], None]] = {
@@ -35,13 +36,12 @@ _NEEDS_NO_TOUCH = (Action.SCROLL, Action.SWIPE, Action.HOVER, Action.PINCH)
 def take_step(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> None:
     """`fresh` says that the step before has only just read the screen."""
     try:
-        plan = _resolve(acting, step, known, fresh)
-        guard(plan, acting.transport.private)
-        element = plan.target.element if plan.target and plan.target.node else None
-        if element and element.role is Role.SLIDER and step.action in (Action.TYPE, Action.SELECT):
-            slide(acting, plan, element)
-        else:
-            _VERBS.get(step.action, verbs.act)(acting, plan)
+        while True:
+            try:
+                _carry_out(acting, _resolve(acting, step, known, fresh))
+                break
+            except Delayed:
+                fresh = False
     except Disconnected as error:
         if acting.notes.sent:
             raise OutcomeUnknown(f"It was sent, but: {error.cause}", error.cure) from None
@@ -51,6 +51,16 @@ def take_step(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> 
     for event in acting.notes.events:
         if event.kind is Happening.CRASH and acting.notes.sent:
             raise Unmet("The app failed.", "query crashes has the whole trace.")
+
+
+def _carry_out(acting: Acting, plan: Plan) -> None:
+    guard(plan, acting.transport.private)
+    action = plan.step.action
+    element = plan.target.element if plan.target and plan.target.node else None
+    if element and element.role is Role.SLIDER and action in (Action.TYPE, Action.SELECT):
+        slide(acting, plan, element)
+    else:
+        _VERBS.get(action, verbs.act)(acting, plan)
 
 
 def _resolve(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> Plan:
@@ -76,6 +86,8 @@ def _resolve(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> P
         target, to = aim()
         if first is not acting.sight.screen:
             raise Refused("Both ends must be on the screen at once.", "Drag it in stages.")
+    if to and to.element and to.direct and "covered" in to.element.states:
+        raise Refused(f"{describe(to.element)} is covered.", "Close what covers it, or scroll.")
     screen = acting.sight.screen or acting.sight.look()
     acting.notes.aimed(screen, target, to)
     return Plan(step, screen, acting.caller.context, target, to)

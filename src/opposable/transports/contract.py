@@ -120,6 +120,10 @@ class Transport(ABC):
         """Proof, cheaper than a reading, that the last reading still holds for `area`."""
         return False
 
+    def hesitate(self, primitive: Primitive) -> bool:
+        """Waits until `perform` could send it at once. True, and the step aims again first."""
+        return False
+
     def foresee(self) -> None:  # noqa: B027
         """Where `Pace.reads_settled`: a proof, a quick action and a reading should follow."""
 

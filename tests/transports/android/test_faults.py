@@ -188,3 +188,13 @@ def test_a_dump_does_not_undo_the_orientation_that_was_set():
     with connected(path="stock", change=0.3) as (client, android):
         client.do("set", value="orientation=landscape")
         assert android.system_settings == {"accelerometer_rotation": "0", "user_rotation": "1"}
+
+
+def test_a_second_tap_on_a_field_is_held_back_and_one_on_a_button_is_not():
+    with attached(practice_phone()), opened() as transport:
+        field, button = tap(transport, "email"), tap(transport, "forgot")
+        for twice in (field, button):
+            assert not transport.hesitate(twice)
+            # On a busy computer the moment for a double tap may pass by itself.
+            held = (transport.perform(twice) or transport.hesitate(twice) for _ in range(5))
+            assert any(held) == (twice is field)

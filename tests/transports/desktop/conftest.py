@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,14 @@ class Form:
     def __init__(self, desktop, env=None):
         self._log = desktop.home / "form.log"
         script = Path(__file__).with_name("form_app.py")
-        self.process = desktop.start(SYSTEM_PYTHON, str(script), env=env)
+        self.process = desktop.start(SYSTEM_PYTHON, str(script), env=env, stdin=subprocess.PIPE)
         desktop.await_window("Form")
+
+    def run(self, code):
+        """In the app. It returns once that has begun."""
+        begun = self.count("run")
+        os.write(self.process.stdin.fileno(), f"log('run', show=False); {code}\n".encode())
+        until(lambda: self.count("run") > begun)
 
     def last(self, what):
         """The app's own word on what last happened to a control."""

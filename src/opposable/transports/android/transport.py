@@ -1,6 +1,8 @@
 """An Android phone or emulator, by USB or Wi-Fi."""
 
 import contextlib
+import math
+import time
 from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
@@ -9,9 +11,9 @@ from msgspec.structs import replace
 
 from opposable.core.context import Context
 from opposable.core.errors import Disconnected, OpposableError, Refused, Unsupported, UsageError
-from opposable.core.geometry import Rect
+from opposable.core.geometry import Point, Rect
 from opposable.core.records import DeviceInfo, Event, Happening
-from opposable.core.tree import Tree
+from opposable.core.tree import Role, Tree
 from opposable.screen.lines import quote
 from opposable.transports import primitives as p
 from opposable.transports.android.adb import USUAL_SERVER, Adb, server_address
@@ -41,6 +43,9 @@ OLDEST_SDK = 24
 MAX_TEXT = 100_000
 _PROPERTIES = ("ro.build.version.sdk", "sys.boot_completed", "ro.kernel.qemu", "ro.boot.qemu")
 _GESTURES = (p.Tap, p.LongPress, p.Drag, p.Swipe, p.Scroll, p.Pinch)
+_DOUBLE_TAP_SECS = 0.3  # ViewConfiguration's
+_SAME_SPOT = 40  # pixels
+_PLAIN = (Role.BUTTON, Role.CHECKBOX, Role.RADIO, Role.SWITCH, Role.TAB)  # to these it is two taps
 _SYSTEM_SWITCHES = ("com.android.settings", "com.android.systemui")
 _LOCK_SCREEN = "com.android.systemui:id/keyguard_"
 
@@ -55,6 +60,7 @@ class AndroidTransport(Transport):
     def __init__(self, address: str, context: Context) -> None:
         super().__init__(address, context)
         self._cleanup = contextlib.ExitStack()
+        self._tapped = (Point(0, 0), -math.inf)
         self._reverses: dict[int, int] = {}
         self._last: Tree | None = None
         self._watched: deque[str] = deque(maxlen=8)  # the apps whose crashes are news
@@ -138,6 +144,17 @@ class AndroidTransport(Transport):
         if not (self._paths.fast or (self._last and self._last.app.id in _SYSTEM_SWITCHES)):
             self._paths.stock.foresee()
 
+    def hesitate(self, primitive: p.Primitive) -> bool:
+        """Two steps would make a double tap, which selects a word or zooms a picture."""
+        if not isinstance(primitive, p.Tap) or (primitive.node and primitive.node.role in _PLAIN):
+            return False
+        last, when = self._tapped
+        left = when + _DOUBLE_TAP_SECS - time.monotonic()
+        if left <= 0 or math.dist(last, primitive.point) > _SAME_SPOT:
+            return False
+        self.halted.wait(left)
+        return True
+
     def perform(self, primitive: p.Primitive) -> None:
         sent = self.link.actions
         # As toasts, these would pass for this action's outcome.
@@ -150,6 +167,8 @@ class AndroidTransport(Transport):
             raise lost_answer() from None
         finally:
             self.pace = self._paths.current.pace
+            if isinstance(primitive, p.Tap | p.Type) and primitive.point:
+                self._tapped = (primitive.point, time.monotonic())
 
     def query(self, topic: Topic, about: str) -> Sequence[str]:
         match topic:

@@ -85,6 +85,9 @@ class Backend(ABC):
     def unmoved(self) -> bool:
         return False
 
+    def hesitate(self, primitive: Primitive) -> bool:
+        return False
+
     def departed(self) -> list[str]:
         """The apps that were lately in front, and have ended since."""
         fronts, self.fronts = self.fronts, {}

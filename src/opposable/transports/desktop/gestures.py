@@ -1,6 +1,7 @@
 """The primitives as a mouse and a keyboard perform them, on any window system."""
 
 import contextlib
+import math
 import re
 import sys
 import time
@@ -27,7 +28,7 @@ class Gestures(Backend):
 
     def __init__(self, halt: Halt) -> None:
         super().__init__(halt)
-        self._clicked = (Point(-9, -9), 0.0)
+        self._pressed = (Point(0, 0), False, -math.inf)  # where, whether the right button, when
 
     @abstractmethod
     def ready(self, aim: Point | None) -> None:
@@ -72,10 +73,14 @@ class Gestures(Backend):
     def can_paste(self, field: Node | None) -> bool:
         return True
 
+    def hesitate(self, primitive: p.Primitive) -> bool:
+        return self._avoid_double_click(primitive)
+
     def perform(self, primitive: p.Primitive) -> None:
         if isinstance(primitive, p.Select | p.Reveal | p.Set):
             self.directly(primitive)
             return
+        self._avoid_double_click(primitive)
         aimed = getattr(primitive, "node", None) is not None
         self.ready(getattr(primitive, "point", None) if aimed else None)
         try:
@@ -85,10 +90,10 @@ class Gestures(Backend):
 
     def _perform(self, primitive: p.Primitive) -> None:
         match primitive:
-            case p.Tap(point, node, count):
-                self._tap(point, node, count)
+            case p.Tap(point, _, count):
+                self._click(point, count=count)
             case p.LongPress(point):
-                self.click(point, right=True)
+                self._click(point, right=True)
             case p.Hover(point):
                 self.move(point)
             case p.Drag(start, end, seconds):
@@ -110,17 +115,27 @@ class Gestures(Backend):
             case _:
                 raise Unsupported(f"A desktop has no {type(primitive).__name__.lower()}.")
 
-    def _tap(self, point: Point, node: Node | None, count: int) -> None:
-        last, when = self._clicked
-        near = abs(last.x - point.x) <= 8 and abs(last.y - point.y) <= 8
-        if near and not (node and node.role is Role.BUTTON):
-            self.halt.pause(max(0, when + _DOUBLE_CLICK - time.monotonic()))
-        self.click(point, count=count)
-        self._clicked = (point, time.monotonic())
+    def _avoid_double_click(self, primitive: p.Primitive) -> bool:
+        """Whether it had to wait. A button takes a double click for two, and needs no wait."""
+        match primitive:
+            case p.Tap(_, Node(role=Role.BUTTON)) | p.Type(_, _, Node(focused=True)):
+                pass
+            case p.Tap(point) | p.LongPress(point) | p.Drag(point) | p.Type(_, Point() as point):
+                last, right, when = self._pressed
+                near = math.dist(last, point) < 12 and right == isinstance(primitive, p.LongPress)
+                if near and (left := when + _DOUBLE_CLICK - time.monotonic()) > 0:
+                    self.halt.pause(left)
+                    return True
+        return False
+
+    def _click(self, point: Point, right: bool = False, count: int = 1) -> None:
+        self.click(point, right, count)
+        self._pressed = (point, right, time.monotonic())
 
     def _drag(self, start: Point, end: Point, seconds: float) -> None:
         self.move(start)
         self.button(True)
+        self._pressed = (start, False, time.monotonic())
         steps = max(8, round(seconds / 0.016))
         # A drop target must hear of the pointer, and answer, before the button comes up.
         for step in (*range(1, steps + 1), steps, steps, steps):
@@ -138,6 +153,7 @@ class Gestures(Backend):
             start = Point((start.x + end.x) // 2, (start.y + end.y) // 2)
         elif down and any(map(_takes_the_wheel, node.walk())):
             start = Point(node.bounds.right - 3, start.y)  # the scroll bar: no value changes there
+        self.ready(start)
         self.wheel(start, right, down)
 
     def _type(self, typing: p.Type) -> None:
@@ -161,7 +177,7 @@ class Gestures(Backend):
 
     def _upload(self, path: str, point: Point) -> None:
         if not _is_file_dialog(self.read()):
-            self.click(point)
+            self._click(point)
         for _ in range(50):
             if _is_file_dialog(tree := self.read()) and not tree.busy:
                 break
@@ -181,7 +197,7 @@ class Gestures(Backend):
 
     def _clear(self, point: Point, field: Node | None, erase: bool) -> None:
         if not (field and field.focused):
-            self.click(point)
+            self._click(point)
             self.ready(None)
             if field:
                 self._await_focus(field)

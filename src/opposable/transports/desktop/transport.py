@@ -120,6 +120,11 @@ class DesktopTransport(Transport):
     def unmoved(self, area: Rect) -> bool:
         return bool(self._worker.call("unmoved"))
 
+    def hesitate(self, primitive: p.Primitive) -> bool:
+        if isinstance(primitive, p.Launch | p.Stop | p.Open):
+            return False
+        return bool(self._worker.call("hesitate", primitive))
+
     def halt(self) -> None:
         super().halt()
         if link := self._link:

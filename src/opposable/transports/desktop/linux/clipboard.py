@@ -20,6 +20,7 @@ from opposable.transports.desktop.backend import Halt
 from opposable.transports.desktop.linux.x11 import connect
 
 MAX_BYTES = 64 << 20
+_OWED_SECS = 60
 _CHUNK = 1 << 17  # a request holds 256 KB at most
 _TEXT = ("UTF8_STRING", "text/plain;charset=utf-8", "text/plain", "STRING", "TEXT")
 _NOT_CONTENT = ("TARGETS", "MULTIPLE", "TIMESTAMP", "SAVE_TARGETS", "DELETE", "INSERT_SELECTION")
@@ -37,6 +38,7 @@ class Clipboard:
         )
         self._selection = self._atom("CLIPBOARD")
         self._content: Content = {}
+        self._owed: tuple[int, Content, float] = (0, {}, 0)  # to which window's app, until when
         self._sending: dict[tuple[int, int], tuple[int, int, Any]] = {}
         self._lost = threading.Event()
         self._lost.set()
@@ -64,6 +66,10 @@ class Clipboard:
             raise
         finally:
             self._offer(saved)
+
+    def owe(self, window: int) -> None:
+        """A stalled app has yet to paste, and must get this content, not the person's own."""
+        self._owed = (window, self._content, time.monotonic() + _OWED_SECS)
 
     def linger(self) -> None:
         """Keeps the content alive until something else is copied or the session ends."""
@@ -156,6 +162,12 @@ class Clipboard:
 
     def _answer(self, request: Any) -> None:
         window, target, content = request.requestor, request.target, self._content
+        creditor, owed, until = self._owed
+        others = (window.id ^ creditor) & ~self._server.display.info.resource_id_mask
+        if time.monotonic() < until and not others:
+            content = owed
+            if target in owed:
+                self._owed = (0, {}, 0)
         slot = request.property or target
         if target == self._atom("TARGETS"):
             window.change_property(slot, Xatom.ATOM, 32, [target, *content])

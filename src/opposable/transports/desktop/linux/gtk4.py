@@ -1,15 +1,18 @@
 """Where GTK 4's tree, as of 4.8, says what is not so."""
 
+import asyncio
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import combinations, compress, starmap
 
-from opposable.core.geometry import Rect
+from opposable.core.geometry import Point, Rect
 from opposable.transports.desktop.linux.atspi import Accessible, Kind
 
 _TOOLKIT_CLASS = re.compile(r"(?:Gtk|Adw)[A-Z]\w+")
 _APP_CLASS = re.compile(r"(?:[A-Z][a-z]+){2,}")
 _POPOVERS = (Kind.MENU, Kind.FILLER, Kind.DIALOG, Kind.PANEL)  # the likeliest role first
+_GRAZE = 1  # pixels by which neighbours may overlap
 _SLACK = 24  # pixels between a popover's size and its window's
 
 
@@ -47,6 +50,25 @@ async def drop_hidden_pages(stack: Accessible) -> None:
         if hit and hit.handle in pages:
             pages.remove(hit.handle)
             stack.children = [child for child in stack.children if child.handle not in pages]
+
+
+async def drop_parked_rows(rows: Accessible, clip: Rect) -> None:
+    """A row that has scrolled away keeps its last box, under another's. It fails any hit test."""
+    boxes = {row: row.box for row in rows.children if row.box and not row.box.clip(clip).empty}
+
+    def meet(one: Accessible, other: Accessible) -> bool:
+        both = boxes[one].clip(boxes[other])
+        return not both.empty and min(both.width, both.height) > _GRAZE
+
+    async def shows(row: Accessible) -> bool:
+        # A hit on an object that nobody has asked for, such as a button's label, is also None.
+        box = boxes[row]
+        return any(await asyncio.gather(row.at(box.centre), row.at(Point(box.left, box.top + 1))))
+
+    if any(starmap(meet, combinations(boxes, 2))):
+        live = list(compress(boxes, await asyncio.gather(*map(shows, boxes))))
+        parked = {row for row in boxes.keys() - live if any(meet(row, one) for one in live)}
+        rows.children = [row for row in rows.children if row not in parked]
 
 
 def popovers(

@@ -199,7 +199,8 @@ class Reader:
         roles = [Role.DIALOG if x.modal(id) else Role.WINDOW for id in ids]
         boxes = [x.box(id).moved(-area.left, -area.top) for id in ids]
         menus = [pixels_only(Role.MENU, box) for box in _own_popups(reading)]
-        return (*map(pixels_only, roles, boxes, map(str, ids)), *menus)
+        handles = [f"{window.pid} {window.handle}" for window in shown]  # ids are used again
+        return (*map(pixels_only, roles, boxes, handles), *menus)
 
     def _application(self, window: Window) -> tuple[Application | None, list[Accessible]]:
         apps = self._accessibility.applications()

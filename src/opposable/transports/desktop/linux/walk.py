@@ -120,6 +120,8 @@ class Walk:
         if self._gtk4:
             item.name = gtk4.name_of(item, item.name)
             await gtk4.drop_hidden_pages(item)
+            if kind in TABLES:
+                await gtk4.drop_parked_rows(item, clip)
         if kind is Kind.COMBO_BOX:
             if not self._widgets:
                 item.text = await _choice(item)

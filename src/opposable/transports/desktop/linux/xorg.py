@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from Xlib import error
 
-from opposable.core.errors import OutcomeUnknown, Refused, Stopped, Unreadable
+from opposable.core.errors import OpposableError, OutcomeUnknown, Refused, Stopped, Unreadable
 from opposable.core.geometry import Point
 from opposable.core.tree import Node, Tree
 from opposable.transports import primitives as p
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _BACKLOG = 8  # keys that an app may be behind by. Sent keys can't be called back by a stop
+_UNDRAWN = 0.4  # seconds after an action, when all is read again: a change may draw nothing
+_PROMPT = 0.05  # seconds
 _WHEEL = {(0, -1): 4, (0, 1): 5, (-1, 0): 6, (1, 0): 7}
 
 
@@ -46,6 +48,7 @@ class Xorg(Gestures):
         self._earlier: Reading | None = None  # the last one, if the next may build on it
         self._reusable = False
         self._strokes = 0
+        self._acted = 0.0
 
     def close(self) -> None:
         self._accessibility.close()
@@ -72,6 +75,9 @@ class Xorg(Gestures):
 
     def wait(self, seconds: float) -> bool:
         last = self._reading
+        if last.taken < self._acted < time.monotonic() - _UNDRAWN:
+            self._forget()
+            return True
         if self._watch.await_change(seconds if last.live else min(seconds, 0.04)) or not last.live:
             return True
         # An app that is busy building a dialog draws nothing, and is not yet still.
@@ -80,6 +86,18 @@ class Xorg(Gestures):
             if last.front and self._watch.responds(last.front, PATIENCE) is False:
                 return True
         return self._watch.await_change(0)
+
+    def hesitate(self, primitive: p.Primitive) -> bool:
+        """A busy app may be about to change, and would take the click only afterwards."""
+        delayed, began = super().hesitate(primitive), time.monotonic()
+        if not isinstance(primitive, p.Set):
+            self.ready(None)
+        if time.monotonic() - began > _PROMPT:
+            delayed = True
+            self.halt.pause(_PROMPT)  # it answers before it lays its window out
+        if delayed:
+            self._forget()
+        return delayed
 
     def unmoved(self) -> bool:
         return bool(self._last and self._last.fresh and not self._watch.await_change(0))
@@ -113,7 +131,7 @@ class Xorg(Gestures):
         try:
             super().perform(primitive)
         finally:
-            self._reusable = False
+            self._reusable, self._acted = False, time.monotonic()
             self._reader.typed = time.monotonic() if isinstance(primitive, p.Type) else 0
 
     def directly(self, primitive: p.Primitive) -> None:
@@ -187,14 +205,23 @@ class Xorg(Gestures):
 
     def paste(self, text: str) -> None:
         front = self._reading.front
+
+        def taken() -> bool:
+            return any(self._x.same_process(taker, front) for taker in self._clipboard.takers)
+
         # A browser fetches the text more than once and from another process, so only its tree
         # tells when it has done.
         before = None if self._reading.toolkit in LIVE else self._contents()
         with self._clipboard.holding(text):
             self.stroke("v", ("ctrl",))
-            self._drain()
+            try:
+                self._drain()
+            except OpposableError:
+                if not taken():
+                    self._clipboard.owe(front)
+                raise
             deadline = time.monotonic() + PATIENCE
-            while not any(self._x.same_process(taker, front) for taker in self._clipboard.takers):
+            while not taken():
                 if time.monotonic() > deadline:
                     raise OutcomeUnknown(
                         "The app did not take the pasted text.", "Name a field as the target."
@@ -214,6 +241,9 @@ class Xorg(Gestures):
             self.read()
         assert self._last
         return self._last
+
+    def _forget(self) -> None:
+        self._reusable, self._earlier = False, None
 
     def _on_screen(self, point: Point) -> Point:
         area = self._reading.area
