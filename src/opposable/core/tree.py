@@ -67,6 +67,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     # Two nodes with different handles are never the same element.
     handle: str = ""
     children: tuple["Node", ...] = ()
+    grip: Rect | None = None  # the part to press, if the rest may hold what the tree does not list
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in reading order."""

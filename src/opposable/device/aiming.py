@@ -53,10 +53,13 @@ def _edits(chord: str) -> bool:
     return len(key) == 1 or key in ("enter", "space", "backspace", "delete")
 
 
-def _ground(screen: Screen, point: Point) -> list[tuple[Role, str, Rect]]:
+def _ground(screen: Screen, point: Point) -> list[object]:
     """What a point is drawn on. Where there are only pixels, nothing else tells that it moved."""
     under = (one for one in screen.tree.walk() if one.role in _GROUNDS and one.bounds.holds(point))
-    return [(one.role, one.handle, one.bounds) for one in under]
+    # A page's canvas may grow downwards, or be made anew, and still show the same at that point.
+    return [
+        one.bounds[:3] if one.role is Role.CANVAS else (one.handle, one.bounds) for one in under
+    ]
 
 
 class Aiming:

@@ -86,7 +86,7 @@ def _resolve(acting: Acting, step: Step, known: Screen | None, fresh: bool) -> P
         target, to = aim()
         if first is not acting.sight.screen:
             raise Refused("Both ends must be on the screen at once.", "Drag it in stages.")
-    if to and to.element and to.direct and "covered" in to.element.states:
+    if to and to.element and to.direct and to.element.node.covered:
         raise Refused(f"{describe(to.element)} is covered.", "Close what covers it, or scroll.")
     screen = acting.sight.screen or acting.sight.look()
     acting.notes.aimed(screen, target, to)

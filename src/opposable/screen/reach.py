@@ -40,8 +40,10 @@ def find_points(parts: list[Part], layout: Layout, margin: int) -> None:
             tries.append(above + inner)
         if inner and (spot.node.scrollable or not (part.control and _takes_taps(part))):
             tries.append(above)  # a swipe or a long press reaches it through what it holds
+        grip = spot.node.grip and spot.node.grip.clip(spot.box)
         for blockers in tries:
-            if point := _free_point(spot.box, blockers, margin):
+            point = _free_point(grip, blockers, margin) if grip and not grip.empty else None
+            if point := point or _free_point(spot.box, blockers, margin):
                 part.point = point
                 break
 

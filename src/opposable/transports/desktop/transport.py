@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from opposable.core.context import Context
-from opposable.core.errors import Disconnected, OpposableError, Unsupported, UsageError
+from opposable.core.errors import Disconnected, OpposableError, Stopped, Unsupported, UsageError
 from opposable.core.geometry import Rect
 from opposable.core.records import DeviceInfo, Event, Happening
 from opposable.core.tree import Tree
@@ -123,7 +123,10 @@ class DesktopTransport(Transport):
     def hesitate(self, primitive: p.Primitive) -> bool:
         if isinstance(primitive, p.Launch | p.Stop | p.Open):
             return False
-        return bool(self._worker.call("hesitate", primitive))
+        try:
+            return bool(self._worker.call("hesitate", primitive))
+        except Stopped:  # the step then finds the stop itself, with nothing sent
+            return True
 
     def halt(self) -> None:
         super().halt()

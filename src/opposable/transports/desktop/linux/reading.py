@@ -20,7 +20,7 @@ from opposable.transports.desktop.linux.accessibility import Accessibility, Appl
 from opposable.transports.desktop.linux.atspi import Accessible, Kind, State
 from opposable.transports.desktop.linux.gtk4 import popovers
 from opposable.transports.desktop.linux.placing import Place, fits, placing, untouched
-from opposable.transports.desktop.linux.shaping import Shaper
+from opposable.transports.desktop.linux.shaping import Shaper, cover
 from opposable.transports.desktop.linux.watch import Watch
 from opposable.transports.desktop.linux.x11 import Overlay, Windows
 
@@ -111,7 +111,7 @@ class Reader:
                 self._amend(reading, remarks=(not_responding(front.app),))
         nodes = reading.tree.windows or self._from_pixels(reading, shown)
         covers = [o.box.moved(-area.left, -area.top) for o in overlays if o.id not in frames]
-        self._amend(reading, windows=tuple(_cover(n, covers) for n in nodes) if covers else nodes)
+        self._amend(reading, windows=tuple(cover(n, covers) for n in nodes) if covers else nodes)
         return reading
 
     def _with_its_dialogs(self, listed: Sequence[Window]) -> list[Window]:
@@ -260,15 +260,3 @@ def _awaits_input(windows: Sequence[Accessible], app: Application) -> bool:
 def _own_popups(reading: Reading) -> list[Rect]:
     left, top, *_ = reading.area
     return [o.box.moved(-left, -top) for o in reading.overlays if o.own and o.popup]
-
-
-def _cover(node: Node, covers: Sequence[Rect]) -> Node:
-    hidden = node.role not in (
-        Role.WINDOW,
-        Role.DIALOG,
-        Role.GROUP,
-        Role.LIST,
-        Role.CANVAS,
-    ) and any(cover.holds(node.bounds.centre) for cover in covers)
-    children = tuple(_cover(child, covers) for child in node.children)
-    return replace(node, covered=hidden, children=children)

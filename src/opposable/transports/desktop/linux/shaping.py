@@ -43,6 +43,8 @@ _ROLES = {kind: role for role, kinds in _KINDS.items() for kind in kinds}
 _TOGGLES = (Role.CHECKBOX, Role.RADIO, Role.SWITCH)
 _INERT = (Role.GROUP, Role.TEXT, Role.IMAGE, Role.HEADING, Role.LIST, Role.CANVAS, Role.PROGRESS)
 _SELF_SCROLLING = ([Role.FIELD], [Role.LIST], [Role.TEXT])
+_TITLE_BAR = 20  # pixels
+_NEVER_COVERED = (Role.WINDOW, Role.DIALOG, Role.GROUP, Role.LIST, Role.CANVAS)
 _SHORTCUT = re.compile(r" \[\S+\]$|\s{3}.*")  # as tooltips append one
 
 
@@ -63,11 +65,25 @@ class Shaper:
                 self._popover(child, child.box, self._popovers[child.handle])
             elif item.kind is Kind.COMBO_BOX and child.kind is Kind.LIST:
                 self.popup(child)
+            elif child.kind is Kind.PAGE_TAB and _overflows(child, item):
+                continue
+            elif child.kind is Kind.FRAME and child.box:
+                nodes += self._subwindow(child, child.box, item.children)
             elif self._popovers is None or child.kind not in MENUS:  # else its place is unknown
                 nodes += self._shape(child)
         if item.kind in TABLES:
             nodes = _in_rows(nodes)
         return _in_reading_order(nodes)
+
+    def _subwindow(self, item: Accessible, box: Rect, siblings: list[Accessible]) -> list[Node]:
+        """Qt's documents in one window. Only the one with the focus is known to be on top."""
+        others = [one.box for one in siblings if one.kind is Kind.FRAME and one is not item]
+        on_top = any(one.has(State.FOCUSED) for one in item.walk())
+        covers = [] if on_top else [self._place(other) for other in others if other]
+        bounds = self._place(box)
+        title = Node(Role.HEADING, bounds._replace(bottom=bounds.top + _TITLE_BAR), item.name)
+        children = (title, *self.contents(item)) if item.name else self.contents(item)
+        return [cover(Node(Role.GROUP, bounds, handle=item.handle, children=children), covers)]
 
     def _popover(self, item: Accessible, own: Rect, real: Rect) -> None:
         outer, place = self._place, self._window_place
@@ -160,6 +176,18 @@ class Shaper:
         return hide_password(node) if self._gtk4 else node
 
 
+def cover(node: Node, covers: Sequence[Rect]) -> Node:
+    under = any(box.holds(node.bounds.centre) for box in covers)
+    hidden = node.covered or (under and node.role not in _NEVER_COVERED)
+    children = tuple(cover(child, covers) for child in node.children)
+    return replace(node, covered=hidden, children=children)
+
+
+def _overflows(tab: Accessible, bar: Accessible) -> bool:
+    """Qt places the tabs that its bar has no room for beyond the bar's end."""
+    return bool(tab.box and bar.box and not bar.box.holds(tab.box.centre))
+
+
 def scroll_bars(item: Accessible) -> list[Accessible]:
     """Those that move `item`'s content. Qt wraps each in a container of its own size."""
     inner = [child.children[0] if _wraps_bar(child) else child for child in item.children]
@@ -195,6 +223,8 @@ def _in_rows(nodes: list[Node]) -> list[Node]:
             expanded=cells[0].expanded,
             handle=f"row {cells[0].handle}",
             children=tuple(shown),
+            # Qt lists neither a widget in a cell nor an unticked box.
+            grip=next((part.bounds for part in shown if part.text and not part.clickable), None),
         )
         rows.append(row)
     return rows

@@ -111,6 +111,7 @@ class Walk:
             pass  # its children would only repeat it
         elif kind in TABLES and "Table" in item.interfaces:
             await self._descend(item, await tables.cells(item, clip, self._everything), clip, depth)
+            tables.tuck_under_headers(item)
         elif kind not in self._leaves and not _closed_menu(item) and not _text_cell(item):
             children = await item.list_children()
             for child in children if placed else ():

@@ -175,6 +175,13 @@ class Windows:
                     found.append(Overlay(above, other, bool(attributes.override_redirect), own))
         return found
 
+    def pointer_grabbed(self) -> bool:
+        """As by an open menu. The only way to ask is to try for it."""
+        free = X.GrabModeAsync
+        status = self.root.grab_pointer(False, 0, free, free, X.NONE, X.NONE, X.CurrentTime)
+        self.display.ungrab_pointer(X.CurrentTime)
+        return bool(status == X.AlreadyGrabbed)
+
     def same_process(self, one: int, other: int) -> bool:
         if not (one ^ other) & ~self.display.display.info.resource_id_mask:
             return True

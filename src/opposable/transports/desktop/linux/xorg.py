@@ -9,7 +9,7 @@ from Xlib import error
 
 from opposable.core.errors import OpposableError, OutcomeUnknown, Refused, Stopped, Unreadable
 from opposable.core.geometry import Point
-from opposable.core.tree import Node, Tree
+from opposable.core.tree import Node, Role, Tree
 from opposable.transports import primitives as p
 from opposable.transports.desktop.backend import COVERED, FOCUS_MOVED, Halt, Window, no_setting
 from opposable.transports.desktop.gestures import Gestures
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _BACKLOG = 8  # keys that an app may be behind by. Sent keys can't be called back by a stop
 _UNDRAWN = 0.4  # seconds after an action, when all is read again: a change may draw nothing
 _PROMPT = 0.05  # seconds
+_CLOSERS = (Role.ITEM, Role.SELECT, Role.TEXT)  # a click on these may be meant to close a menu
 _WHEEL = {(0, -1): 4, (0, 1): 5, (-1, 0): 6, (1, 0): 7}
 
 
@@ -128,6 +129,7 @@ class Xorg(Gestures):
 
     def perform(self, primitive: p.Primitive) -> None:
         self._reader.tooltip = self._tooltip(primitive) if isinstance(primitive, p.Hover) else None
+        self._check_no_menu(primitive)
         try:
             super().perform(primitive)
         finally:
@@ -285,6 +287,24 @@ class Xorg(Gestures):
         for _ in range(times):
             self._input.button(button, True)
             self._input.button(button, False)
+
+    def _check_no_menu(self, primitive: p.Primitive) -> None:
+        """A click beside an open menu or list of suggestions does nothing but close it."""
+        match primitive:
+            case p.Type(_, _, Node(focused=True)):
+                pass
+            case (
+                p.Tap(point, Node() as node)
+                | p.LongPress(point, Node() as node)
+                | p.Type(_, Point() as point, Node() as node)
+            ) if node.role not in _CLOSERS:
+                menus = [one.id for one in self._reading.overlays if one.own and one.popup]
+                beside = menus and self._x.at(self._on_screen(point)) not in menus
+                if beside and self._x.pointer_grabbed():
+                    raise Refused(
+                        "A menu is open, and the click would only close it.",
+                        "Pick from it, or press escape first.",
+                    )
 
     def _check_focus(self) -> None:
         last = self._reading

@@ -1,0 +1,47 @@
+"""Where Qt's tree shows what can't be seen, or leaves out what would take the click."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.desktop import INSTALL, SYSTEM_PYTHON
+
+
+@pytest.fixture(autouse=True)
+def _app(desktop):
+    if not desktop.run(SYSTEM_PYTHON, "-c", "import PyQt5.QtWidgets; print(1)"):
+        pytest.skip(f"needs python3-pyqt5: {INSTALL}")
+    desktop.start(SYSTEM_PYTHON, str(Path(__file__).with_name("qt_app.py")))
+    desktop.await_window("Cute")
+
+
+def labels(computer, start):
+    return [one.label for one in computer.look().screen.elements if one.label.startswith(start)]
+
+
+def test_a_row_is_pressed_on_neither_the_header_nor_its_button(computer):
+    rows = labels(computer, "file")
+    assert rows[0] == "file11"
+    for row in rows[:2]:
+        computer.do("tap", label=row, expect=f"Did {row}.")
+    assert "Spare 0" in computer.look() and "Spare 11" not in computer.look()
+
+
+def test_a_filtered_list_shows_every_row_in_view(computer):
+    computer.do("tap", label="Songs")
+    assert labels(computer, "Song ")[:15] == [f"Song {row}" for row in range(7, 300, 20)]
+    computer.do("tap", label="Song 47", expect="Did Song 47.")
+
+
+def test_a_document_under_another_is_covered(computer):
+    computer.do("tap", label="Letters", expect="Letter B")
+    assert "covered" in computer.do("tap", label="Erase A", check=False)
+    computer.do("tap", label="Erase B", expect="Did Erase B.")
+
+
+def test_a_tap_that_would_only_close_the_suggestions_is_refused(computer):
+    computer.do("tap", label="Form")
+    computer.do("type", label="Name", value="Ad")
+    assert "menu is open" in computer.do("tap", label="Save", check=False)
+    computer.do({"action": "press", "value": "escape"})
+    computer.do("tap", label="Save", expect="Did Save.")
