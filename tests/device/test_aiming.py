@@ -278,3 +278,22 @@ def test_enter_reaches_a_search_box_whose_suggestions_have_come(page):
     page.do("tap", label="Search")
     page.change_behind_its_back()
     assert "Searched" in page.do("press", value="enter")
+
+
+@pytest.mark.parametrize(
+    ("change", "refused"),
+    [("art.height += 50", False), ("art.outerHTML += ''", False), ("art.before(notice)", True)],
+)
+def test_a_point_on_a_canvas_holds_until_the_canvas_moves(page, change, refused):
+    page.open(f"""<p>Paint</p><canvas id=art width=600 height=400></canvas><p id=notice>Sale</p>
+        <script>behind(() => {{ {change} }})</script>""")
+    page.look(image=True)
+    page.change_behind_its_back()
+    assert page.do("tap", at=(100, 200)).text.startswith("refused") == refused
+
+
+def test_a_drop_reaches_a_column_that_its_own_cards_fill(page):
+    page.open("""<p draggable=true>Card</p><div role=button aria-label=Done style="width: 200px"
+        ondragover="return false" ondrop="this.after('Dropped')"><button style="display: block;
+        width: 100%">Task</button></div>""")
+    assert "Dropped" in page.do("drag", label="Card", to={"label": "Done"})

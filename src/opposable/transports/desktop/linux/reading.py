@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from opposable.core.geometry import Rect, Size
+from opposable.core.geometry import Point, Rect, Size
 from opposable.core.tree import Node, Role, Tree
 from opposable.transports.desktop.backend import (
     CUT_SHORT,
@@ -55,6 +55,9 @@ class Reading:
     def fresh(self) -> bool:
         """Whether it holds for whatever has not been redrawn."""
         return self.live and time.monotonic() - self.taken < _FRESH
+
+    def on_screen(self, point: Point) -> Point:
+        return Point(point.x + self.area.left, point.y + self.area.top)
 
 
 class Reader:

@@ -9,14 +9,15 @@ from Xlib import error
 
 from opposable.core.errors import OpposableError, OutcomeUnknown, Refused, Stopped, Unreadable
 from opposable.core.geometry import Point
-from opposable.core.tree import Node, Role, Tree
+from opposable.core.tree import Node, Tree
 from opposable.transports import primitives as p
-from opposable.transports.desktop.backend import COVERED, FOCUS_MOVED, Halt, Window, no_setting
+from opposable.transports.desktop.backend import COVERED, Halt, Window, no_setting
 from opposable.transports.desktop.gestures import Gestures
 from opposable.transports.desktop.linux import actions
 from opposable.transports.desktop.linux.accessibility import PATIENCE, Accessibility
 from opposable.transports.desktop.linux.atspi import Accessible
 from opposable.transports.desktop.linux.clipboard import Clipboard
+from opposable.transports.desktop.linux.interception import check_focus, check_no_menu
 from opposable.transports.desktop.linux.reading import Reader, Reading
 from opposable.transports.desktop.linux.walk import LIVE
 from opposable.transports.desktop.linux.watch import Watch
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 _BACKLOG = 8  # keys that an app may be behind by. Sent keys can't be called back by a stop
 _UNDRAWN = 0.4  # seconds after an action, when all is read again: a change may draw nothing
 _PROMPT = 0.05  # seconds
-_CLOSERS = (Role.ITEM, Role.SELECT, Role.TEXT)  # a click on these may be meant to close a menu
 _WHEEL = {(0, -1): 4, (0, 1): 5, (-1, 0): 6, (1, 0): 7}
 
 
@@ -129,7 +129,8 @@ class Xorg(Gestures):
 
     def perform(self, primitive: p.Primitive) -> None:
         self._reader.tooltip = self._tooltip(primitive) if isinstance(primitive, p.Hover) else None
-        self._check_no_menu(primitive)
+        if not isinstance(primitive, p.Set):
+            check_no_menu(self._x, self._reading, primitive)
         try:
             super().perform(primitive)
         finally:
@@ -159,13 +160,13 @@ class Xorg(Gestures):
                 f"{last.tree.app.id} is not responding, so nothing was sent.",
                 "Wait for it, or stop it.",
             )
-        hit = self._x.at(self._on_screen(aim)) if aim else 0
+        hit = self._x.at(self._reading.on_screen(aim)) if aim else 0
         if aim and hit not in last.frames and not self._x.is_tooltip(hit):
             raise Refused(*COVERED)
         self._input.await_idle_hands()
 
     def move(self, point: Point) -> None:
-        self._input.move(self._on_screen(point))
+        self._input.move(self._reading.on_screen(point))
 
     def click(self, point: Point, right: bool = False, count: int = 1) -> None:
         self.move(point)
@@ -192,7 +193,7 @@ class Xorg(Gestures):
         if self._strokes > _BACKLOG:
             self._drain()
             self._watch.await_manager(PATIENCE)
-        self._check_focus()
+        check_focus(self._x, self._reading)
         self._input.stroke(key, modifiers, state)
         if key in ("enter", "escape", "tab"):
             self._strokes = _BACKLOG  # it may open a window, which must be seen before the next key
@@ -247,10 +248,6 @@ class Xorg(Gestures):
     def _forget(self) -> None:
         self._reusable, self._earlier = False, None
 
-    def _on_screen(self, point: Point) -> Point:
-        area = self._reading.area
-        return Point(point.x + area.left, point.y + area.top)
-
     def _contents(self) -> list[str]:
         nodes = self._reader.read(False, None).tree.walk()
         return [node.value for node in nodes if node.value]
@@ -287,42 +284,6 @@ class Xorg(Gestures):
         for _ in range(times):
             self._input.button(button, True)
             self._input.button(button, False)
-
-    def _check_no_menu(self, primitive: p.Primitive) -> None:
-        """A click beside an open menu or list of suggestions does nothing but close it."""
-        match primitive:
-            case p.Type(_, _, Node(focused=True)):
-                pass
-            case (
-                p.Tap(point, Node() as node)
-                | p.LongPress(point, Node() as node)
-                | p.Type(_, Point() as point, Node() as node)
-            ) if node.role not in _CLOSERS:
-                menus = [one.id for one in self._reading.overlays if one.own and one.popup]
-                beside = menus and self._x.at(self._on_screen(point)) not in menus
-                if beside and self._x.pointer_grabbed():
-                    raise Refused(
-                        "A menu is open, and the click would only close it.",
-                        "Pick from it, or press escape first.",
-                    )
-
-    def _check_focus(self) -> None:
-        last = self._reading
-        if not last.front:
-            if set(self._x.stack()) - last.windows:
-                raise Refused(*FOCUS_MOVED)
-            return
-        if not self._x.managed():
-            self._x.activate(last.front)
-        window = last.tree.windows[0].bounds
-        if any(o.popup and not o.own and o.box.area >= window.area for o in last.overlays):
-            raise Refused(*COVERED)  # a lock screen takes the keys without taking the focus
-        # A new dialog takes its app's keys even before it has the focus.
-        new = set(self._x.stack()) - last.windows
-        if not self._x.has_focus(last.front) or any(
-            self._x.same_process(id, last.front) for id in new
-        ):
-            raise Refused(*FOCUS_MOVED)
 
     def _drain(self) -> None:
         self._strokes = 0
