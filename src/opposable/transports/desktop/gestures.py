@@ -117,16 +117,15 @@ class Gestures(Backend):
 
     def _avoid_double_click(self, primitive: p.Primitive) -> bool:
         """Whether it had to wait. A button takes a double click for two, and needs no wait."""
-        match primitive:
-            case p.Tap(_, Node(role=Role.BUTTON)) | p.Type(_, _, Node(focused=True)):
-                pass
-            case p.Tap(point) | p.LongPress(point) | p.Drag(point) | p.Type(_, Point() as point):
-                last, right, when = self._pressed
-                near = math.dist(last, point) < 12 and right == isinstance(primitive, p.LongPress)
-                if near and (left := when + _DOUBLE_CLICK - time.monotonic()) > 0:
-                    self.halt.pause(left)
-                    return True
-        return False
+        point, node = press_of(primitive)
+        if not point or (isinstance(primitive, p.Tap) and node and node.role is Role.BUTTON):
+            return False
+        last, right, when = self._pressed
+        near = math.dist(last, point) < 12 and right == isinstance(primitive, p.LongPress)
+        left = when + _DOUBLE_CLICK - time.monotonic()
+        if must_wait := near and left > 0:
+            self.halt.pause(left)
+        return must_wait
 
     def _click(self, point: Point, right: bool = False, count: int = 1) -> None:
         self.click(point, right, count)
@@ -224,6 +223,18 @@ class Gestures(Backend):
             "The target was clicked but did not take the focus, so nothing was typed.",
             "Name a field that can be edited.",
         )
+
+
+def press_of(primitive: p.Primitive) -> tuple[Point | None, Node | None]:
+    """Where a button of the mouse first goes down for it, if one does, and on what."""
+    match primitive:
+        case p.Tap(point, node) | p.LongPress(point, node):
+            return point, node
+        case p.Type(_, Point() as point, node) if not (node and node.focused):
+            return point, node
+        case p.Drag(start):
+            return start, None
+    return None, None
 
 
 @contextlib.contextmanager

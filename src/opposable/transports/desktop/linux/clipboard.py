@@ -17,7 +17,7 @@ from Xlib.protocol.event import SelectionNotify
 
 from opposable.core.errors import Refused
 from opposable.transports.desktop.backend import Halt
-from opposable.transports.desktop.linux.x11 import connect
+from opposable.transports.desktop.linux.x11 import connect, same_client
 
 MAX_BYTES = 64 << 20
 _OWED_SECS = 60
@@ -163,8 +163,7 @@ class Clipboard:
     def _answer(self, request: Any) -> None:
         window, target, content = request.requestor, request.target, self._content
         creditor, owed, until = self._owed
-        others = (window.id ^ creditor) & ~self._server.display.info.resource_id_mask
-        if time.monotonic() < until and not others:
+        if time.monotonic() < until and same_client(self._server, window.id, creditor):
             content = owed
             if target in owed:
                 self._owed = (0, {}, 0)

@@ -1,10 +1,10 @@
 """Refuses input that another window would take in place of the one that was read."""
 
 from opposable.core.errors import Refused
-from opposable.core.geometry import Point
-from opposable.core.tree import Node, Role
+from opposable.core.tree import Role
 from opposable.transports import primitives as p
 from opposable.transports.desktop.backend import COVERED, FOCUS_MOVED
+from opposable.transports.desktop.gestures import press_of
 from opposable.transports.desktop.linux.reading import Reading
 from opposable.transports.desktop.linux.x11 import Windows
 
@@ -13,21 +13,15 @@ _CLOSERS = (Role.ITEM, Role.SELECT, Role.TEXT)  # a click on these may be meant 
 
 def check_no_menu(x: Windows, last: Reading, primitive: p.Primitive) -> None:
     """A click beside an open menu or list of suggestions does nothing but close it."""
-    match primitive:
-        case p.Type(_, _, Node(focused=True)):
-            pass
-        case (
-            p.Tap(point, Node() as node)
-            | p.LongPress(point, Node() as node)
-            | p.Type(_, Point() as point, Node() as node)
-        ) if node.role not in _CLOSERS:
-            menus = [one.id for one in last.overlays if one.own and one.popup]
-            beside = menus and x.at(last.on_screen(point)) not in menus
-            if beside and x.pointer_grabbed():
-                raise Refused(
-                    "A menu is open, and the click would only close it.",
-                    "Pick from it, or press escape first.",
-                )
+    point, node = press_of(primitive)
+    menus = [one.id for one in last.overlays if one.own and one.popup]
+    if not (menus and point and node) or node.role in _CLOSERS:
+        return
+    if x.at(last.on_screen(point)) not in menus and x.pointer_grabbed():
+        raise Refused(
+            "A menu is open, and the click would only close it.",
+            "Pick from it, or press escape first.",
+        )
 
 
 def check_focus(x: Windows, last: Reading) -> None:

@@ -58,6 +58,11 @@ def _once_a_moment(ask: F) -> F:
     return cast(F, remembering)
 
 
+def same_client(display: Display, one: int, other: int) -> bool:
+    """Whether one connection made both windows, which their ids tell."""
+    return not (one ^ other) & ~display.display.info.resource_id_mask
+
+
 class Windows:
     def __init__(self, display: Display) -> None:
         self.display = display
@@ -183,7 +188,7 @@ class Windows:
         return bool(status == X.AlreadyGrabbed)
 
     def same_process(self, one: int, other: int) -> bool:
-        if not (one ^ other) & ~self.display.display.info.resource_id_mask:
+        if same_client(self.display, one, other):
             return True
         return bool(pid := self._pid(one)) and pid == self._pid(other)
 

@@ -160,7 +160,7 @@ class Xorg(Gestures):
                 f"{last.tree.app.id} is not responding, so nothing was sent.",
                 "Wait for it, or stop it.",
             )
-        hit = self._x.at(self._reading.on_screen(aim)) if aim else 0
+        hit = self._x.at(last.on_screen(aim)) if aim else 0
         if aim and hit not in last.frames and not self._x.is_tooltip(hit):
             raise Refused(*COVERED)
         self._input.await_idle_hands()
