@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from opposable.core.records import Event, Happening
 from opposable.core.tree import Role
+from opposable.device.telling import wording
 from opposable.screen.element import Element, Screen
-from opposable.screen.lines import quote
 from opposable.screen.ticking import steady
 from opposable.screen.words import JOINT
 
@@ -20,9 +20,8 @@ class Flash(NamedTuple):
 
     def event(self, trusted: bool) -> Event:
         """Only a toast can meet an `expect`."""
-        if self.notice and trusted:
-            return Event(Happening.TOAST, self.text, over=True)
-        return Event(Happening.REMARK, f"shown briefly: {quote(self.text)}")
+        toast = Event(Happening.TOAST, self.text, over=True)
+        return toast if self.notice and trusted else Event(Happening.REMARK, wording(toast))
 
 
 class Flashes:

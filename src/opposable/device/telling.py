@@ -29,7 +29,8 @@ def change_or_screen(seen: Screen | None, now: Screen, known: str | None) -> tup
 
 def situation(events: Iterable[Event], requests: Sequence[Request]) -> list[str]:
     """Lines that start with `!`, which no screen's text can."""
-    lines = list(dict.fromkeys(_event(one) for one in events if one.kind is not Happening.LOG))
+    told = (f"! {wording(one)}" for one in events if one.kind is not Happening.LOG)
+    lines = list(dict.fromkeys(told))
     if len(lines) > MOST_EVENTS:
         lines = [f"! {len(lines) - MOST_EVENTS} earlier events left out", *lines[-MOST_EVENTS:]]
     failed = list(dict.fromkeys(f"! {request_line(one)}" for one in requests if one.failed))
@@ -64,10 +65,10 @@ def circling(view: View, title: str, before: Screen, after: Screen) -> bool:
     return view.trail.count(lap) >= _LAPS
 
 
-def _event(event: Event) -> str:
+def wording(event: Event) -> str:
     text = one_line(event.text)
     if event.kind is Happening.REMARK:
-        return f"! {text}"
+        return text
     if len(text) > LONGEST_LINE:
         text = f"{text[:LONGEST_LINE]}…"
-    return f"! {'shown briefly' if event.over else event.kind}: {quote(text)}"
+    return f"{'shown briefly' if event.over else event.kind}: {quote(text)}"
