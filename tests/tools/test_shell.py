@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -81,3 +82,14 @@ def test_a_killed_process_leaves_its_command_in_the_journal_and_not_running(fold
         process.kill()
     eventually(lambda: not alive(pid))
     assert "exec sleep 100" in run("runs", "1").stdout
+
+
+def test_a_command_that_the_watchdog_was_never_told_of_is_found_by_its_mark():
+    script = """import os, subprocess
+from opposable.tools.processes import _watchdog
+with _watchdog(mark := f"MARK{os.getpid()}"):
+    print(subprocess.Popen(["sleep", "100"], env=os.environ | {mark: "1"}).pid, flush=True)
+    os._exit(0)"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as killed:
+        pid = killed.stdout.readline()
+    eventually(lambda: not alive(pid))

@@ -16,12 +16,17 @@ from msgspec import Struct
 
 from opposable.core.context import CHILD_MARK, Context
 from opposable.core.errors import UsageError
+from opposable.core.program import module_command
 from opposable.safety.stop import is_stopped
 
 POLL_SECS = 0.03
 GRACE_SECS = 0.5  # to tidy up after being asked to end, and for the last output to arrive
-# Ends a process group if its input closes with nothing said, as it does when we are killed.
-_WATCHDOG = 'read -r _ || { kill -TERM "-$1"; sleep 1; kill -KILL "-$1"; }'
+# Is told a process group, and ends it if its input then closes with nothing more said, as it does
+# when we are killed. If that is before it was told, it runs its arguments, which seek the child.
+_WATCHDOG = (
+    'read -r group || exec "$@"; '
+    'read -r _ || { kill -TERM "-$group"; sleep 1; kill -KILL "-$group"; }'
+)
 
 
 class Ending(enum.Enum):
@@ -99,9 +104,10 @@ class Child:
     async def run(self) -> Ending:
         if is_stopped(self._context.home):
             return Ending.STOPPED
-        process = await self._start()
         ending = Ending.CANCELLED
-        with _watchdog(process.pid):
+        with _watchdog(self._mark) as watch:
+            process = await self._start()
+            watch(process.pid)
             async with _closing(process), anyio.create_task_group() as streams:
                 streams.start_soon(self._feed, process)
                 streams.start_soon(self._drain, process.stdout, self._stdout)
@@ -206,19 +212,27 @@ def _signal(send: Callable[[], None]) -> None:
 
 
 @contextlib.contextmanager
-def _watchdog(group: int) -> Iterator[None]:
+def _watchdog(mark: str) -> Iterator[Callable[[int], object]]:
+    """It runs before the child does, and is then told the child's process group."""
     if sys.platform == "win32":
-        yield
+        yield lambda group: None
         return
     with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(group)],
+        ["/bin/sh", "-c", _WATCHDOG, "watchdog", *module_command(__name__, mark)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env={"PATH": os.defpath},
         start_new_session=True,
     ) as watchdog:
+        assert watchdog.stdin
+        orders = watchdog.stdin.fileno()
         try:
-            yield
+            yield lambda group: os.write(orders, b"%d\n" % group)
         finally:
-            watchdog.communicate(b"\n")
+            watchdog.communicate(b"\n\n")
+
+
+if __name__ == "__main__":
+    for orphan in _family(os.getpid(), sys.argv[1]):
+        _signal(orphan.kill)
