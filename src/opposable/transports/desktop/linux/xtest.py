@@ -32,6 +32,8 @@ _NAMES = {
     "media_previous": "XF86_AudioPrev",
 }
 MASKS = {"ctrl": X.ControlMask, "alt": X.Mod1Mask, "shift": X.ShiftMask, "meta": X.Mod4Mask}
+# An app looks a key up only when it comes to it, and some, such as Tk, can't say that they have.
+_LOOKUP_SECS = 0.25
 _HELD = sum(MASKS.values())
 _LAYOUT = 0x6000  # the bits of the state in which XKB says that a second layout is chosen
 
@@ -103,6 +105,7 @@ class Input:
         try:
             if self._borrowed and not self._halt.is_set():
                 self._drain()
+                self._halt.wait(_LOOKUP_SECS)
         finally:
             for code in self._borrowed.values():
                 self._display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
@@ -149,10 +152,12 @@ class Input:
         """An unused key, made to mean `symbol` until `release`."""
         self._read_map()
         if symbol not in self._borrowed:
+            if self._borrowed:
+                self._drain()  # an app may miss a change of the map that comes as it reads the last
             if not self._spare:
                 if not self._borrowed:
                     raise Unsupported("This keyboard has no spare key for that character.")
-                self._drain()  # an app looks a key up only when it comes to it
+                self._halt.pause(_LOOKUP_SECS)
                 self._spare, self._borrowed = list(self._borrowed.values()), {}
                 for code in self._spare:
                     self._display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
